@@ -1,0 +1,1 @@
+"""The `pda` command. Heavy imports wait inside the commands, so that `--help` is quick."""

@@ -1,0 +1,1 @@
+"""Logs: reading, filtering, splitting and generating them."""

@@ -1,0 +1,38 @@
+"""Array types that every layer shares."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Rows(NamedTuple):
+    """Each user's items: those of user `u` are `items[starts[u]:starts[u + 1]]`."""
+
+    starts: Array
+    items: Array
+
+    @classmethod
+    def group(cls, users: Array, items: Array, n_users: int) -> Self:
+        """Group pairs of codes by user. A pair with a negative code is left out."""
+        known = np.flatnonzero((users >= 0) & (items >= 0))
+        order = known[np.argsort(users[known], kind="stable")]
+        starts = np.searchsorted(users[order], np.arange(n_users + 1))
+        return cls(starts, items[order].astype(np.int32))
+
+    @classmethod
+    def empty(cls, n_users: int) -> Self:
+        return cls(np.zeros(n_users + 1, np.int64), np.empty(0, np.int32))
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.starts)
+
+
+def run_starts(values: Array) -> Array:
+    """The positions at which a new run of equal values begins."""
+    begins = np.ones(len(values), bool)
+    begins[1:] = values[1:] != values[:-1]
+    return np.flatnonzero(begins)

@@ -1,0 +1,40 @@
+"""The one exception that stands for a user's mistake, and the checks that raise it."""
+
+import difflib
+from collections.abc import Iterable
+from itertools import islice
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Bad data or a bad option. The message names the cause and, where there is one, the remedy."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """Build the error for a name that is not among `known`, suggesting the nearest."""
+    by_lowercase = {choice.lower(): choice for choice in known}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lowercase, n=1)
+    if nearest:
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {by_lowercase[nearest[0]]!r}?")
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(by_lowercase.values())}.")
+
+
+def examples(values: Iterable[object]) -> str:
+    """The first few values, for a message."""
+    first = [repr(str(value)) for value in islice(values, 4)]
+    return ", ".join(first[:3] + ["..."] * (len(first) > 3))
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise unknown_name(f"value of {name}:", value, choices)
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise InputError(f"{name} must be at least 0 and below 1, not {value!r}.")

@@ -1,0 +1,76 @@
+"""Turning users' ids into codes and back.
+
+Ids keep the type that they came in, and match by their text: 7 is "7", but "007" is not. Codes
+follow the order of the ids, so nothing computed from them depends on the order of rows.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pda_plugins.data.arrays import Array
+
+
+def as_ids(values: Any) -> pd.Index:
+    """One id or many, as an index."""
+    if not pd.api.types.is_list_like(values):
+        values = [values]
+    elif not hasattr(values, "dtype"):
+        values = list(values)
+    return pd.Index(values, tupleize_cols=False)
+
+
+def id_text(ids: pd.Index) -> pd.Index:
+    if ids.inferred_type in ("string", "integer"):
+        return ids.astype(str)
+    # pandas turns a column of integers into floats at the slightest cause.
+    whole = (int(i) if isinstance(i, float) and i.is_integer() else i for i in ids)
+    return pd.Index([str(i) for i in whole], dtype=object)
+
+
+def encode(values: Any) -> tuple[Array, pd.Index]:
+    """The code of each value, -1 if it is missing, and the distinct ids in order."""
+    codes, distinct = pd.factorize(values)
+    ids = pd.Index(np.asarray(distinct), tupleize_cols=False)
+    if ids.inferred_type == "integer":
+        order = ids.argsort()
+    else:
+        text = id_text(ids)
+        if text.has_duplicates:
+            merged, ids = encode(text)
+            return recode(codes, merged), ids
+        order = _text_order(text)
+    return recode(codes, np.argsort(order)), ids[order]
+
+
+def _text_order(text: pd.Index) -> Array:
+    """As numbers where all ids are digits, otherwise as text."""
+    if len(text) and text.str.isdecimal().all():
+        bare = text.str.lstrip("0")
+        return pd.MultiIndex.from_arrays([bare.str.len(), bare, text]).argsort()
+    return text.argsort()
+
+
+def recode(codes: Array, new_codes: Array) -> Array:
+    """Replace each code `c` by `new_codes[c]`, keeping -1."""
+    return np.append(new_codes, -1).astype(np.int32)[codes]
+
+
+def find(ids: pd.Index, wanted: Any) -> Array:
+    """The position in `ids` of each wanted id, or -1."""
+    wanted = as_ids(wanted)
+    if ids.inferred_type == wanted.inferred_type and ids.inferred_type in ("string", "integer"):
+        return ids.get_indexer(wanted).astype(np.int32)
+    codes, distinct = pd.factorize(wanted)
+    text = id_text(pd.Index(np.asarray(distinct), tupleize_cols=False))
+    return recode(codes, id_text(ids).get_indexer(text))
+
+
+def compact(codes: Array, ids: pd.Index) -> tuple[Array, pd.Index]:
+    """Drop the ids that no code refers to."""
+    used = np.zeros(len(ids), bool)
+    used[codes] = True
+    if used.all():
+        return codes, ids
+    return recode(codes, np.cumsum(used) - 1), ids[used]

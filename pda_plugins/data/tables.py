@@ -1,0 +1,55 @@
+"""Opening a file as a table, with no view yet on what its columns mean."""
+
+import glob
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from pda_plugins.data.errors import InputError
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """A Parquet file with its column names, or a delimited file as text in numbered columns.
+
+    A delimited file's header, if it has one, is the first row.
+    """
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    try:
+        if path.suffix.lower() in (".parquet", ".pq"):
+            return pd.read_parquet(path)
+        return _read_delimited(path)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+
+
+def _read_delimited(path: Path) -> pd.DataFrame:
+    import duckdb
+
+    with pa.input_stream(path) as stream:
+        first_line = stream.read(4096).partition(b"\n")[0]
+    # DuckDB finds commas, tabs, semicolons and bars by itself, but not these.
+    separator = {}
+    if not set(first_line.partition(b"::")[0]) & set(b",\t;|"):
+        separator = {"sep": "::" if b"::" in first_line else " "}
+    try:
+        with duckdb.connect() as connection:
+            table = connection.read_csv(
+                glob.escape(str(path.resolve())),
+                header=False,
+                all_varchar=True,
+                skiprows=0,
+                comment="",
+                quotechar='"',
+                hive_partitioning=False,
+                **separator,  # type: ignore[arg-type]
+            ).to_arrow_table()
+    except duckdb.Error as error:
+        cause = " ".join(str(error).partition("\n\n")[0].split()[:45])
+        raise InputError(
+            f"{path} cannot be read as a table. It must be UTF-8 text with the same number of "
+            f"fields in every row, or Parquet. {cause}"
+        ) from error
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    return frame.set_axis(range(frame.shape[1]), axis=1)

@@ -1,0 +1,1 @@
+"""Numba kernels. They see integer codes and arrays, never ids or options."""

@@ -1,0 +1,44 @@
+"""Kernels over ranked lists: a users x k array of item codes, negative where there is none."""
+
+import numpy as np
+from numba import njit
+
+from pda_plugins.data.arrays import Array, Rows
+
+
+@njit(nogil=True, cache=True)
+def among(lists: Array, users: Array, rows: Rows, n_items: int) -> Array:
+    """Whether each entry is one of its user's items in `rows`."""
+    found = np.zeros(lists.shape, np.bool_)
+    owner = np.full(n_items, -1, np.int32)
+    for n, user in enumerate(users):
+        for item in rows.items[rows.starts[user] : rows.starts[user + 1]]:
+            owner[np.uint32(item)] = n
+        for rank, item in enumerate(lists[n]):
+            found[n, rank] = item >= 0 and owner[np.uint32(item)] == n
+    return found
+
+
+@njit(nogil=True, cache=True)
+def repeats(lists: Array, n_items: int) -> Array:
+    """Whether each entry stands earlier in the same list."""
+    found = np.zeros(lists.shape, np.bool_)
+    owner = np.full(n_items, -1, np.int32)
+    for n in range(len(lists)):
+        for rank, item in enumerate(lists[n]):
+            if item >= 0:
+                found[n, rank] = owner[np.uint32(item)] == n
+                owner[np.uint32(item)] = n
+    return found
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def sum_by_user(rows: Rows, users: Array, values: Array) -> Array:
+    """For each user, the sum of `values[item]` over their items."""
+    sums = np.zeros(len(users))
+    for n, user in enumerate(users):
+        total = 0.0
+        for at in range(np.uint64(rows.starts[user]), np.uint64(rows.starts[user + 1])):
+            total += values[np.uint32(rows.items[at])]
+        sums[n] = total
+    return sums

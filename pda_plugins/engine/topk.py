@@ -1,0 +1,156 @@
+"""Full-catalogue top-k in blocks of users. No users x items matrix is ever made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls, so that it can be limited)
+from numba import njit
+from threadpoolctl import ThreadpoolController
+
+from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.data.errors import InputError
+from pda_plugins.engine.heaps import Heaps, drain, new_heaps, offer, positive_match
+from pda_plugins.engine.threads import workers
+
+_BLOCK_USERS = 256
+_TILE_ITEMS = 512  # a tile of products stays in a core's cache
+_BLOCK_SCORES = 1 << 22
+_NO_WEIGHTS = np.empty(0)
+
+Fill = Callable[[Array, Heaps], None]
+
+
+class Ranking(NamedTuple):
+    """A row per user, best first. `items` is -1 past the end of a short list."""
+
+    items: Array
+    scores: Array
+    cut_in_tie: Array
+
+
+@dataclass(frozen=True)
+class Request:
+    """The top `k` of the `candidates` for each of the `users`, without their `hidden` items."""
+
+    users: Array
+    candidates: Array
+    n_items: int
+    k: int
+    hidden: tuple[Rows, Rows]
+    tie_seed: int | None  # None: the lowest item code wins
+    threads: int | None
+
+    def run(self, block_size: int, threads: int | None, fill: Fill) -> Ranking:
+        k = max(min(self.k, len(self.candidates)), 1)
+        shape = (len(self.users), k)
+        ranking = Ranking(np.empty(shape, np.int32), np.empty(shape), np.empty(shape[0], bool))
+        tie_seed = -1 if self.tie_seed is None else self.tie_seed
+
+        def rank_block(start: int) -> None:
+            block = slice(start, start + block_size)
+            heaps = new_heaps(self.users[block], k + 1, self.n_items, self.hidden, tie_seed)
+            fill(self.users[block], heaps)
+            drain(heaps, *(output[block] for output in ranking))
+
+        with workers(threads) as run:
+            run(rank_block, range(0, len(self.users), block_size))
+        return ranking
+
+
+def rank_scores(request: Request, score: Callable[[Array], Array]) -> Ranking:
+    """Rank by `score(users)`, a users x candidates block. It is called from this thread only."""
+
+    def fill(users: Array, heaps: Heaps) -> None:
+        block = np.asarray(score(users))
+        if block.shape != (len(users), len(request.candidates)):
+            expected = f"{len(users)} users x {len(request.candidates)} items"
+            raise InputError(f"The model's score gave shape {block.shape} for {expected}.")
+        block = np.ascontiguousarray(block, np.float32 if block.dtype == np.float32 else np.float64)
+        offer(heaps, np.arange(len(users)), block, request.candidates, _NO_WEIGHTS)
+
+    return request.run(max(_BLOCK_SCORES // max(len(request.candidates), 1), 1), 1, fill)
+
+
+def rank_factors(
+    request: Request, user_vectors: Array, item_vectors: Array, weights: Array | None = None
+) -> Ranking:
+    """Rank by the dot product or, given item weights, by `ELU'(dot) * weight`.
+
+    Items are met in order of the highest score that they could reach. That fills the heaps with
+    good items early, and lets a user stop once no item that is left could enter their list.
+    """
+    norms = np.linalg.norm(item_vectors, axis=1)[request.candidates].astype(np.float64)
+    # Cauchy-Schwarz: score <= floor + |user| * reach.
+    floor = np.zeros(len(norms)) if weights is None else weights[request.candidates]
+    reach = norms if weights is None else norms * floor
+    typical_user = np.linalg.norm(user_vectors[:: len(user_vectors) // 1000 + 1], axis=1).mean()
+    order = np.argsort(-(floor + typical_user * reach), kind="stable")
+    items = request.candidates[order]
+    still_to_come = [np.maximum.accumulate(a[order][::-1])[::-1].copy() for a in (floor, reach)]
+    catalogue = (item_vectors[items], items, _NO_WEIGHTS if weights is None else weights[items])
+
+    def fill(users: Array, heaps: Heaps) -> None:
+        _offer_products(heaps, user_vectors[users], *catalogue, *still_to_come)
+
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return request.run(_BLOCK_USERS, request.threads, fill)
+
+
+def rank_shared(request: Request, scores: Array) -> Ranking:
+    """Rank by item scores that are the same for every user."""
+    # As a single factor, the items' places let each user stop after the first few.
+    places = np.unique(scores, return_inverse=True)[1].astype(np.float32)
+    ones = np.ones((len(request.hidden[0].starts), 1), np.float32)
+    ranking = rank_factors(request, ones, places[:, None])
+    return ranking._replace(scores=scores[ranking.items].astype(float))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@njit(nogil=True, cache=True)
+def _offer_products(
+    heaps: Heaps,
+    user_vectors: Array,
+    item_vectors: Array,
+    items: Array,
+    weights: Array,
+    floor: Array,
+    reach: Array,
+) -> None:
+    rows = np.arange(len(user_vectors))
+    norms = np.sqrt((user_vectors * user_vectors).sum(axis=1)) * 1.001  # room for rounding
+    products = np.empty(len(rows) * _TILE_ITEMS, np.float32)
+    active = len(rows)
+    for start in range(0, len(items), _TILE_ITEMS):
+        kept = 0
+        for n in range(active):
+            row = rows[n]
+            if floor[start] + norms[row] * reach[start] >= heaps.scores[row, 0]:
+                if kept < n:
+                    rows[kept] = row
+                    for f in range(user_vectors.shape[1]):
+                        user_vectors[kept, f] = user_vectors[n, f]
+                kept += 1
+        active = kept
+        if not active:
+            break
+        end = min(start + _TILE_ITEMS, len(items))
+        tile = products[: active * (end - start)].reshape(active, end - start)
+        np.dot(user_vectors[:active], item_vectors[start:end].T, tile)
+        offer(heaps, rows[:active], tile, items[start:end], weights[start:end])
+
+
+@njit(nogil=True, cache=True)
+def weighted_scores(dots: Array, weights: Array) -> Array:
+    """`ELU'(dot) * weight` for a users x items block."""
+    scores = np.empty(dots.shape)
+    for row in range(dots.shape[0]):
+        for column in range(dots.shape[1]):
+            scores[row, column] = positive_match(dots[row, column]) * weights[column]
+    return scores

@@ -1,0 +1,1 @@
+"""Metrics, and the evaluator that applies them to any ranked lists."""

@@ -1,0 +1,147 @@
+"""The evaluator. It needs only lists and data, so it judges every framework alike."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pda_plugins import plugins
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.errors import InputError, check_choice, check_count
+from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.reading import Data, Table, read_interactions
+from pda_plugins.evaluation.grid import ListGrid
+from pda_plugins.evaluation.judged import JudgedLists, defined_mean
+from pda_plugins.evaluation.judging import Judge
+from pda_plugins.evaluation.metric import Metrics
+from pda_plugins.evaluation.ratings import rating_error
+from pda_plugins.evaluation.user_bias import USER_GROUPS, user_groups
+from pda_plugins.popularity.stages import Stages
+from pda_plugins.popularity.supplied import ItemValues, align, as_item_values
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`summary` maps names such as "Recall@20" to figures; NaN where one is undefined.
+
+    `per_user` and `per_item` have a row for each judged user and each training item. `counts`
+    tells what is amiss at the largest k: empty and short lists; seen, repeated and unknown items.
+    """
+
+    summary: dict[str, float]
+    per_user: pd.DataFrame
+    per_item: pd.DataFrame
+    counts: dict[str, float]
+
+
+def evaluate(
+    lists: Table,
+    train: Data,
+    test: Data | None = None,
+    k: int | Iterable[int] = 20,
+    *,
+    validation: Data | None = None,
+    predictions: Table | Array | None = None,
+    min_rating: float | None = None,
+    popularity: str | ItemValues = "train",
+    metrics: Iterable[str] | None = None,
+) -> Evaluation:
+    """Measure the accuracy and the popularity bias of ranked lists (user, item, rank or score).
+
+    With `test` rows only their users' lists are judged; without, accuracy is left out. A user's
+    `validation` items count as seen. `min_rating` is the lowest test rating that is a hit, and
+    `predictions` add RMSE. `popularity` is "train", "recent" (the last training stage) or your own
+    values by item. `metrics` names those to compute, by default all.
+    """
+    cutoffs = _cutoffs(k)
+    train = read_interactions(train)
+    test = None if test is None else read_interactions(test)
+    validation = None if validation is None else read_interactions(validation)
+    chosen = _choose_metrics(metrics, has_test=test is not None)
+    values = _popularity(train, popularity)
+    recent = None
+    if isinstance(popularity, str) and popularity == "train" and _is_cut_in_time(train, test):
+        recent = _popularity(train, "recent")
+
+    grid = ListGrid(lists, train.item_ids, cutoffs[-1])
+    judge = Judge(grid, train, validation, test, min_rating)
+    summary: dict[str, float] = {}
+    per_user, per_item = {}, {"item": train.item_ids, "popularity": values}
+    for cutoff in cutoffs:
+        judged = judge.at(cutoff, values)
+        results = _compute(chosen, judged, f"@{cutoff}")
+        if recent is not None:
+            again = {name: metric for name, metric in chosen.items() if metric.also_recent}
+            results |= _compute(again, judge.at(cutoff, recent), f"_recent@{cutoff}")
+        summary |= {name: defined_mean(np.atleast_1d(value)) for name, value in results.items()}
+        per_user |= {name: value for name, value in results.items() if value.ndim}
+        per_item[f"recommended@{cutoff}"] = judged.exposure
+        if test is not None:
+            hit_items = judged.items[judged.hit_entries]
+            per_item[f"hits@{cutoff}"] = np.bincount(hit_items, minlength=train.n_items)
+    if predictions is not None:
+        summary |= rating_error(predictions, test)
+
+    counts: dict[str, float] = dict(judge.counts(judged))
+    if isinstance(lists, pd.DataFrame) and "cut_in_tie" in lists.attrs:
+        counts["share_cut_in_tie"] = lists.attrs["cut_in_tie"]
+    for kind in ("seen", "repeated", "unknown"):
+        if count := counts[f"{kind}_items"]:
+            message = "%s list entries are %s items, which are never hits: %s"
+            logger.warning(message, f"{count:,}", kind, judge.examples(kind))
+    users = {
+        "user": judge.user_ids,
+        "group": pd.Categorical.from_codes(user_groups(judged), USER_GROUPS),
+        "profile_popularity": judged.profile_popularity,
+    }
+    per_item["group"] = pd.Categorical.from_codes(judged.thirds, ("head", "middle", "tail"))
+    return Evaluation(summary, pd.DataFrame(users | per_user), pd.DataFrame(per_item), counts)
+
+
+def _cutoffs(k: int | Iterable[int]) -> list[int]:
+    cutoffs = list(k) if isinstance(k, Iterable) else [k]
+    for cutoff in cutoffs or [None]:  # type: ignore[list-item]
+        check_count("k", cutoff)
+    return sorted(set(map(int, cutoffs)))
+
+
+def _choose_metrics(names: Iterable[str] | None, has_test: bool) -> Metrics:
+    if names is None:
+        return {n: m for n, m in plugins.registered("metric").items() if has_test or not m.needs_test}
+    names = [names] if isinstance(names, str) else names
+    chosen = {name: plugins.lookup("metric", name) for name in names}
+    for name, metric in chosen.items():
+        if metric.needs_test and not has_test:
+            raise InputError(f"{name} needs test rows.")
+    return chosen
+
+
+def _is_cut_in_time(train: Interactions, test: Interactions | None) -> bool:
+    if train.cut_in_time is None and test is not None:
+        return bool(train.precedes(test))
+    return bool(train.cut_in_time)
+
+
+def _popularity(train: Interactions, popularity: str | ItemValues) -> Array:
+    """Each item's users over all users, in all training rows or in their last stage."""
+    if not isinstance(popularity, str):
+        return align(as_item_values(popularity), train.item_ids)[0]
+    check_choice("popularity", popularity, ("train", "recent"))
+    if popularity == "train":
+        return train.item_counts / train.n_users
+    return Stages.of(train).latest_shares
+
+
+def _compute(metrics: Metrics, lists: JudgedLists, suffix: str) -> dict[str, Array]:
+    results = {}
+    for name, metric in metrics.items():
+        value = np.asarray(metric.compute(lists), float)
+        if metric.parts:
+            results |= {f"{name}_{p}{suffix}": v for p, v in zip(metric.parts, value, strict=True)}
+        else:
+            results[name + suffix] = value
+    return results

@@ -1,0 +1,128 @@
+"""Ranked lists beside the data that they are judged by: all that a metric sees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.popularity.groups import HEAD, MIDDLE, TAIL, THIRDS, item_groups
+
+EMPTY, UNKNOWN = -1, -2
+
+
+@dataclass(frozen=True)
+class JudgedLists:
+    """Arrays with a row per judged user. Items are codes: positions in the training items.
+
+    - `items`: users x k or fewer; EMPTY past the end of a list, UNKNOWN for an item that training
+      lacks.
+    - `hits`: of the same shape, whether the entry is a relevant test item.
+    - `n_relevant`: each user's relevant test items; NaN where accuracy is undefined.
+    - `popularity`: per training item.
+    - `profiles`, `hidden`, `relevant`: training, validation and relevant test items, of which the
+      judged users' rows are `users`.
+    """
+
+    k: int
+    items: Array
+    hits: Array
+    n_relevant: Array
+    popularity: Array
+    users: Array
+    profiles: Rows
+    hidden: Rows
+    relevant: Rows
+
+    @cached_property
+    def _lists(self) -> Rows:
+        known = self.items >= 0
+        if known.all():
+            return Rows(np.arange(len(known) + 1) * known.shape[1], self.items.ravel())
+        return Rows(np.append(0, np.cumsum(known.sum(axis=1))), self.items[known])
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The length of each list."""
+        return np.count_nonzero(self.items != EMPTY, axis=1)
+
+    @cached_property
+    def hit_entries(self) -> tuple[Array, Array]:
+        """The row and the column of every hit."""
+        return np.divmod(np.flatnonzero(self.hits), self.hits.shape[1])
+
+    @cached_property
+    def n_hits(self) -> Array:
+        """Each user's hits; NaN where accuracy is undefined."""
+        return np.bincount(self.hit_entries[0], minlength=len(self.hits)) + 0 * self.n_relevant
+
+    @cached_property
+    def exposure(self) -> Array:
+        """The times that each training item is recommended."""
+        return np.bincount(self._lists.items, minlength=len(self.popularity))
+
+    def list_sum(self, values: Array) -> Array:
+        """For each user, the sum of the items' `values` over their list."""
+        return _sum(self._lists, np.arange(len(self.items), dtype=np.int32), values)
+
+    def user_sum(self, rows: Rows, values: Array) -> Array:
+        """For each user, the sum of the items' `values` over their part of `rows`."""
+        return _sum(rows, self.users, values)
+
+    @cached_property
+    def profile_lengths(self) -> Array:
+        return self.profiles.lengths[self.users]
+
+    @cached_property
+    def list_popularity(self) -> Array:
+        """Each list's mean popularity, in which an unknown item has 0; NaN for an empty list."""
+        return ratio(self.list_sum(self.popularity), self.lengths)
+
+    @cached_property
+    def profile_popularity(self) -> Array:
+        """The mean popularity of each user's training items; NaN where there are none."""
+        return ratio(self.user_sum(self.profiles, self.popularity), self.profile_lengths)
+
+    @cached_property
+    def thirds(self) -> Array:
+        """Each item's group: HEAD, MIDDLE or TAIL, with 20%, 60% and 20% of all popularity."""
+        return item_groups(self.popularity, THIRDS)
+
+    @cached_property
+    def list_thirds(self) -> Array:
+        """Users x 3: the head, middle and tail items in each list."""
+        return self._thirds(self.list_sum(self._packed_thirds), self._lists.lengths)
+
+    @cached_property
+    def profile_thirds(self) -> Array:
+        """Users x 3: the head, middle and tail items in each profile."""
+        return self._thirds(self.user_sum(self.profiles, self._packed_thirds), self.profile_lengths)
+
+    @cached_property
+    def _packed_thirds(self) -> Array:
+        # Two counts in one float, which holds them exactly, save a pass over all training rows.
+        return (self.thirds == HEAD) + (self.thirds == TAIL) * float(1 << 26)
+
+    @staticmethod
+    def _thirds(packed: Array, lengths: Array) -> Array:
+        counts = np.empty((len(packed), 3))
+        counts[:, TAIL], counts[:, HEAD] = np.divmod(packed, 1 << 26)
+        counts[:, MIDDLE] = lengths - counts[:, HEAD] - counts[:, TAIL]
+        return counts
+
+
+def _sum(rows: Rows, users: Array, values: Array) -> Array:
+    from pda_plugins.engine.lookup import sum_by_user
+
+    return sum_by_user(rows, users, np.asarray(values, float))
+
+
+def ratio(numerator: Array | float, denominator: Array | float) -> Array:
+    """The quotient, or NaN where the denominator is 0."""
+    return numerator / np.where(denominator == 0, np.nan, denominator)
+
+
+def defined_mean(values: Array) -> float:
+    """The mean of the values that are not NaN; NaN if there are none."""
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else np.nan

@@ -1,0 +1,45 @@
+"""Model options, checked when a model is built."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.data.timeline import MAX_STAGES
+
+
+class Options(BaseModel):
+    """The options of every model. A model adds its own as fields of a subclass."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+    seed: int = Field(0, ge=0, lt=2**63, description="Seeds training and the breaking of ties")
+    threads: int | None = Field(None, ge=1, le=1024, description="None uses every core")
+    progress: bool = Field(True, description="Show a progress bar, on a terminal only")
+
+    @classmethod
+    def parse(cls, model: str, given: dict[str, Any], spelling: dict[str, str] | None = None) -> Self:
+        """Check the options. `spelling` gives the names that the user knows them by."""
+        for name in given:
+            if name not in cls.model_fields:
+                raise unknown_name(f"{model} option", name, cls.model_fields)
+        # Tuners hand over NumPy scalars, and whole numbers as floats.
+        plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()}
+        plain |= {name: int(v) for name, v in plain.items() if type(v) is float and v.is_integer()}
+        try:
+            return cls(**plain)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0]) if first["loc"] else "options"
+            cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+            shown = f"{(spelling or {}).get(name, name)}={first['input']!r:.60}"
+            raise InputError(f"{model}({shown}): {cause}.") from None
+
+
+class StageOptions(Options):
+    n_stages: int | None = Field(
+        None, ge=1, le=MAX_STAGES, description="None takes the split's stages, or else 10"
+    )

@@ -1,0 +1,1 @@
+"""Item popularity over time: stages, drift, forecasts and groups."""

@@ -1,0 +1,66 @@
+"""Forecasts of each item's popularity in the stage to come."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.errors import InputError
+from pda_plugins.plugins import hookimpl, lookup
+from pda_plugins.popularity.stages import Stages, over_largest
+
+FLOOR = 1e-9
+
+
+@dataclass(frozen=True)
+class ForecastSettings:
+    alpha: float = 0.5
+    n_substages: int = 4
+    half_life: float = 0.25
+
+
+Forecast = Callable[[Stages, ForecastSettings], Array]
+
+
+def last(stages: Stages, settings: ForecastSettings) -> Array:
+    """The last stage's popularity."""
+    return stages.popularity[stages.latest]
+
+
+def linear(stages: Stages, settings: ForecastSettings) -> Array:
+    """last + alpha * (last - previous): equation 8 of Zhang et al. (2021)."""
+    now, previous = stages.popularity[[stages.latest, max(stages.latest - 1, 0)]]
+    return np.clip(now + settings.alpha * (now - previous), 0, 1)
+
+
+def substage(stages: Stages, settings: ForecastSettings) -> Array:
+    """Counts in the last of the last stage's `n_substages` equal parts."""
+    return _weighted_counts(stages, stages.ages <= 1 / settings.n_substages)
+
+
+def decay(stages: Stages, settings: ForecastSettings) -> Array:
+    """Counts in which a row's weight halves every `half_life` stages."""
+    return _weighted_counts(stages, np.exp2(-stages.ages / settings.half_life))
+
+
+def history(stages: Stages, settings: ForecastSettings) -> Array:
+    """Counts over all training rows."""
+    return over_largest(stages.pairs.item_counts)
+
+
+def _weighted_counts(stages: Stages, weights: Array) -> Array:
+    return over_largest(np.bincount(stages.pairs.items, weights, stages.pairs.n_items))
+
+
+@hookimpl
+def pda_forecasts() -> dict[str, Forecast]:
+    return {f.__name__: f for f in (last, linear, substage, decay, history)}
+
+
+def run_forecast(name: str, stages: Stages, settings: ForecastSettings) -> Array:
+    """The named forecast, checked, with a maximum of at most 1."""
+    values = np.asarray(lookup("forecast", name)(stages, settings), float)
+    if values.shape != (stages.pairs.n_items,) or not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError(f"The forecast {name!r} must give each item a finite value of 0 or more.")
+    return values / max(values.max(), 1)

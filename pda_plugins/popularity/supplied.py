@@ -1,0 +1,49 @@
+"""Popularity values that the user supplies."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.errors import InputError, examples
+from pda_plugins.data.ids import find, id_text
+from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.reading import read_interactions
+
+ItemValues = Mapping[Any, float] | pd.Series | pd.DataFrame | Interactions
+
+
+def as_item_values(values: ItemValues) -> dict[str, float]:
+    """Values by the text of the item id, from a mapping, an item-value table or a log to count."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 2 and "user" not in values:
+        if "item" in values:
+            values = values.set_index("item").iloc[:, 0]
+    if isinstance(values, pd.DataFrame | Interactions):
+        log = read_interactions(values)
+        values = pd.Series(log.item_counts, log.item_ids)
+    if not isinstance(values, Mapping | pd.Series):
+        raise InputError(f"Give popularity as item: value pairs, not as {type(values).__name__}.")
+    series = pd.Series(values)
+    ids = id_text(series.index)
+    numbers = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
+    bad = ~(np.isfinite(numbers) & (numbers >= 0))
+    if bad.any():
+        raise InputError(f"Popularity is negative or not a number for items {examples(ids[bad])}.")
+    if ids.has_duplicates:
+        raise InputError(f"Popularity is given twice for items {examples(ids[ids.duplicated()])}.")
+    return dict(zip(ids, numbers.tolist(), strict=True))
+
+
+def align(values: dict[str, float], item_ids: pd.Index) -> tuple[Array, int]:
+    """The value of each item, 0 where there is none, and the number of those."""
+    codes = find(item_ids, values.keys())
+    aligned = np.zeros(len(item_ids))
+    aligned[codes[codes >= 0]] = np.fromiter(values.values(), float)[codes >= 0]
+    if not aligned.any():
+        raise InputError(
+            f"No training item has a popularity above 0. The values are for {examples(values)}, "
+            f"and the items are {examples(item_ids)}."
+        )
+    return aligned, len(item_ids) - int((codes >= 0).sum())
