@@ -1,0 +1,6 @@
+"""PD, PDA and PDG inside Cornac, and Cornac's models inside our comparisons."""
+
+import lazy_loader
+
+# Lazy, because the core imports this package to find the plugin, with or without Cornac.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -46,10 +46,14 @@ def encode(values: Any) -> tuple[Array, pd.Index]:
 
 def _text_order(text: pd.Index) -> Array:
     """As numbers where all ids are digits, otherwise as text."""
-    if len(text) and text.str.isdecimal().all():
+    if _all_digits(text):
         bare = text.str.lstrip("0")
         return pd.MultiIndex.from_arrays([bare.str.len(), bare, text]).argsort()
     return text.argsort()
+
+
+def _all_digits(ids: pd.Index) -> bool:
+    return ids.inferred_type == "string" and all(map(str.isdecimal, ids))
 
 
 def recode(codes: Array, new_codes: Array) -> Array:
@@ -73,4 +77,8 @@ def compact(codes: Array, ids: pd.Index) -> tuple[Array, pd.Index]:
     used[codes] = True
     if used.all():
         return codes, ids
-    return recode(codes, np.cumsum(used) - 1), ids[used]
+    new_codes, kept = np.cumsum(used) - 1, ids[used]
+    if _all_digits(kept) and not _all_digits(ids):  # they now sort as numbers
+        order, kept = encode(kept)
+        new_codes = recode(new_codes, order)
+    return recode(codes, new_codes), kept

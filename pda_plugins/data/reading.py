@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,8 @@ from pda_plugins.data.tables import read_table
 from pda_plugins.data.values import looks_like_times, to_ids, to_numbers, to_times
 from pda_plugins.data.writing import unescape
 
-Table = pd.DataFrame | str | PathLike[str]
-Data = Interactions | Table
+Table: TypeAlias = pd.DataFrame | str | PathLike[str]
+Data: TypeAlias = Interactions | Table
 logger = logging.getLogger(__name__)
 
 

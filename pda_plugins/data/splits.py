@@ -203,7 +203,9 @@ def _assemble(
             "Lower min_count, or choose another split."
         )
     log = replace(log, stage_edges=None, cut_in_time=None)
-    split = Split(log.take(train), log.take(validation) if len(validation) else None, log.take(test))
+    split = Split(
+        log.take(train), log.take(validation) if len(validation) else None, log.take(test)
+    )
     split.train = replace(split.train, stage_edges=edges, cut_in_time=cut_in_time)
     split.description, split.dropped, split.rows = description, dropped, tuple(parts)
     return split

@@ -12,6 +12,7 @@ _ITEMS_PER_TASTE = 150
 _TASTES_PER_USER = 2
 _CONFORMITY = 0.35  # the share of choices that follow the crowd and not a taste
 _FADE = 0.12  # the share of the year in which a trend falls by a factor of e
+_LASTING = 0.02
 _START, _YEAR = 1_704_067_200, 365 * 86_400
 
 
@@ -20,9 +21,9 @@ def generate_log(
 ) -> Interactions:
     """A made-up year of distinct user-item pairs, with tastes and drifting popularity.
 
-    Every item belongs to one taste and every user has two. Items have a long-tailed appeal, which
-    surges at a random date and then fades. A user picks by current appeal, mostly within their
-    own tastes.
+    Every item belongs to one taste and every user has two. An item is released at a random date,
+    some before the year begins, with a long-tailed appeal that fades to a small lasting part. A
+    user picks by current appeal, mostly within their own tastes.
     """
     for name, value in {"n_users": n_users, "n_items": n_items, "n_rows": n_rows}.items():
         check_count(name, value)
@@ -64,7 +65,7 @@ def generate_log(
 
 def _appeal(rng: np.random.Generator, n_items: int) -> Array:
     """For each period, the running total of the items' appeal, starting from 0."""
-    lasting = rng.lognormal(sigma=1.0, size=n_items)
+    peak = rng.lognormal(sigma=1.0, size=n_items)
     age = np.linspace(0, 1, _PERIODS)[:, None] - rng.uniform(-0.2, 1, n_items)
-    trend = np.where(age >= 0, np.exp(-np.abs(age) / _FADE), 0)
-    return np.pad(np.cumsum(lasting * (0.02 + trend), axis=1), ((0, 0), (1, 0)))
+    trend = np.where(age >= 0, _LASTING + np.exp(-np.abs(age) / _FADE), 0)
+    return np.pad(np.cumsum(peak * trend, axis=1), ((0, 0), (1, 0)))

@@ -26,5 +26,5 @@ def stage_of(times: Array, edges: Array) -> Array:
 
 
 def is_lopsided(sizes: Array) -> bool:
-    """Whether the last stage, or all before it, are almost empty, as stray timestamps leave them."""
+    """Whether the last stage, or all before it, are almost empty, as stray times leave them."""
     return len(sizes) > 1 and bool(min(sizes[-1], sizes[:-1].sum()) < sizes.mean() / 20)

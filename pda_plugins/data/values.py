@@ -69,7 +69,7 @@ def looks_like_times(column: pd.Series) -> bool:
 
 
 def to_moment(moment: Moment, times: Array) -> float:
-    """A number as it is, or a date in the unit of `times`: seconds, or 1,000ths of them, or less."""
+    """A number as it is, or a date in the unit of `times`: from seconds to nanoseconds."""
     if isinstance(moment, Real):
         return float(moment)
     value = to_times(pd.Series([moment], index=[1], name="date"), "The date that was given")[0]

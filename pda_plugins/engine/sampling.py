@@ -75,7 +75,7 @@ class Sampler:
         blocks = np.repeat(np.arange(self.n_blocks, dtype=np.uint8), np.diff(edges).astype(int))
         deal = (places, blocks, edges, self.weights.take(item_order, axis=1))
 
-        def draw_block(job: tuple[Array, Array, int, np.uint64]) -> list[Array]:
+        def draw_block(*job: Array) -> list[Array]:
             samples, starts, ends = _draw(*job, *self.rows, self.stages, *deal)
             return [samples[start:end] for start, end in zip(starts, ends, strict=True)]
 

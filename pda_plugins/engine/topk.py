@@ -49,14 +49,13 @@ class Request:
         ranking = Ranking(np.empty(shape, np.int32), np.empty(shape), np.empty(shape[0], bool))
         tie_seed = -1 if self.tie_seed is None else self.tie_seed
 
-        def rank_block(start: int) -> None:
-            block = slice(start, start + block_size)
+        def rank_block(block: slice) -> None:
             heaps = new_heaps(self.users[block], k + 1, self.n_items, self.hidden, tie_seed)
             fill(self.users[block], heaps)
             drain(heaps, *(output[block] for output in ranking))
 
         with workers(threads) as run:
-            run(rank_block, range(0, len(self.users), block_size))
+            run(rank_block, [(slice(n, n + block_size),) for n in range(0, shape[0], block_size)])
         return ranking
 
 

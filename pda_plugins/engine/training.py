@@ -10,8 +10,9 @@ from pda_plugins.engine.sampling import Sampler
 from pda_plugins.engine.threads import workers
 
 _CACHE_LINE = 64
-_INITIAL_SPREAD = 0.1
-_INITIAL_SQUARES = 1e-8
+# A small start and a damped first step did best on the validation rows of three real logs.
+_INITIAL_SPREAD = 0.01
+_INITIAL_SQUARES = 0.1
 
 
 class Embedding(NamedTuple):
@@ -66,7 +67,7 @@ def train_epoch(
             state = (*dealt_users, *dealt_items, *settings)
             for shift in range(sampler.n_blocks):
                 diagonal = [row[(n + shift) % len(row)] for n, row in enumerate(sweep.cells)]
-                loss += sum(run(lambda cell, state=state: step(cell, *state), diagonal))
+                loss += sum(run(step, [(cell, *state) for cell in diagonal]))
                 n_samples += sum(map(len, diagonal))
             users.scatter(sweep.users, dealt_users)
     items.scatter(item_order, dealt_items)

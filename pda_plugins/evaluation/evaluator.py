@@ -70,7 +70,8 @@ def evaluate(
     grid = ListGrid(lists, train.item_ids, cutoffs[-1])
     judge = Judge(grid, train, validation, test, min_rating)
     summary: dict[str, float] = {}
-    per_user, per_item = {}, {"item": train.item_ids, "popularity": values}
+    per_user: dict[str, Array] = {}
+    per_item = {"item": train.item_ids, "popularity": values}
     for cutoff in cutoffs:
         judged = judge.at(cutoff, values)
         results = _compute(chosen, judged, f"@{cutoff}")
@@ -111,7 +112,9 @@ def _cutoffs(k: int | Iterable[int]) -> list[int]:
 
 def _choose_metrics(names: Iterable[str] | None, has_test: bool) -> Metrics:
     if names is None:
-        return {n: m for n, m in plugins.registered("metric").items() if has_test or not m.needs_test}
+        return {
+            n: m for n, m in plugins.registered("metric").items() if has_test or not m.needs_test
+        }
     names = [names] if isinstance(names, str) else names
     chosen = {name: plugins.lookup("metric", name) for name in names}
     for name, metric in chosen.items():
@@ -137,7 +140,7 @@ def _popularity(train: Interactions, popularity: str | ItemValues) -> Array:
 
 
 def _compute(metrics: Metrics, lists: JudgedLists, suffix: str) -> dict[str, Array]:
-    results = {}
+    results: dict[str, Array] = {}
     for name, metric in metrics.items():
         value = np.asarray(metric.compute(lists), float)
         if metric.parts:

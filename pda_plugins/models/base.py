@@ -71,6 +71,10 @@ class Recommender(ABC):
         if len(self._train) < len(log):
             logger.info("%s repeated user-item rows count once.", self.details["repeated_rows"])
 
+    def effective_options(self) -> dict[str, Any]:
+        """Every option that can change the result, defaults included, for the record."""
+        return self.options.model_dump(exclude={"threads", "progress"})
+
     def chosen_options(self) -> dict[str, Any]:
         """What the validation rows chose, as options that give the same choice without them."""
         return {}

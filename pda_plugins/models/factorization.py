@@ -36,7 +36,7 @@ class FactorModel(Recommender):
     item_factors: Array
 
     def prepare(self, validation: Interactions | None) -> tuple[Array, Array]:
-        """Read popularity from the training pairs: each pair's stage, and stages x items weights."""
+        """Read popularity from training: each pair's stage, and the stages x items weights."""
         return np.zeros(len(self.train), np.uint16), np.ones((1, self.train.n_items))
 
     def ranking_weights(self) -> Array:
@@ -64,13 +64,15 @@ class FactorModel(Recommender):
                 if epoch - best_epoch >= self.options.patience:
                     break
         self.user_factors, self.item_factors = best
-        self.details |= {"engine": "fused", "epochs": epoch, "best_epoch": best_epoch}
+        self.details |= {"epochs": epoch, "best_epoch": best_epoch}
 
     def chosen_options(self) -> dict[str, Any]:
         return {"epochs": self.details["best_epoch"]}
 
     def score(self, users: Any, items: Any = None) -> Array:
-        return self.score_codes(self.user_codes(users), None if items is None else self.item_codes(items))
+        return self.score_codes(
+            self.user_codes(users), None if items is None else self.item_codes(items)
+        )
 
     def score_codes(self, users: Array, items: Array | None = None) -> Array:
         """`score` for callers that already hold the codes."""
@@ -96,6 +98,12 @@ class Training:
 
         train, self._options = model.train, model.options
         self._name, self._deconfound = type(model).__name__, model.deconfounded
+        options = model.options
+        model.details |= {
+            "engine": "fused",
+            "factors": options.factors,
+            "max_epochs": options.epochs,
+        }
         stages, weights = model.prepare(validation)
         self.sampler = Sampler(train.by_user, stages, weights.astype(np.float32))
         rng = np.random.default_rng([self._options.seed, 0])
@@ -103,7 +111,7 @@ class Training:
         self.items = Embedding.initial(rng, train.n_items, self._options.factors)
 
     def run_epoch(self, epoch: int) -> float:
-        """Train in place and return the mean loss. The draws depend on the seed and `epoch` only."""
+        """Train in place and return the mean loss. Draws depend on the seed and `epoch` only."""
         from pda_plugins.engine.training import train_epoch
 
         options = self._options
@@ -119,7 +127,9 @@ class Training:
         )
         limit = _LONGEST_VECTOR**2 * max(options.factors / 64, 1)
         for vectors, squares in (self.users, self.items):
-            if not (np.einsum("ij,ij->i", vectors, vectors).max() < limit and squares.max() < np.inf):
+            if not (
+                np.einsum("ij,ij->i", vectors, vectors).max() < limit and squares.max() < np.inf
+            ):
                 raise InputError(
                     f"{self._name} diverged in epoch {epoch}. Lower learning_rate "
                     f"({options.learning_rate:g}), or check l2 ({options.l2:g})."

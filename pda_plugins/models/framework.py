@@ -22,6 +22,7 @@ class Framework:
     package: str
     bridge: str
     demo_models: tuple[str, ...] = ()
+    launcher: str = ""
 
     @property
     def installed(self) -> bool:
@@ -31,10 +32,18 @@ class Framework:
     def install_command(self) -> str:
         return f'pip install ".[{self.package}]"'
 
-    def build(self, name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
+    def require(self) -> None:
         if not self.installed:
             raise InputError(
-                f"{self.package}:{name} needs {self.package}, which is not installed. "
-                f"In your clone of pda-plugins, run: {self.install_command}"
+                f"{self.package} is not installed. In your clone of pda-plugins, run: "
+                f"{self.install_command}"
             )
+
+    def build(self, name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
+        self.require()
         return importlib.import_module(self.bridge).build(name, options, shared)
+
+    def launch(self, arguments: list[str]) -> None:
+        """Hand command-line arguments to the `main` of the module `launcher`."""
+        self.require()
+        importlib.import_module(self.launcher).main(arguments)

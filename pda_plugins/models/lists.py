@@ -25,7 +25,7 @@ def make_lists(
     tie_seed: int | None,
     fall_back: bool,
 ) -> pd.DataFrame:
-    """Lists in the order of `users`. Unknown ones get popular items if `fall_back`, or else none."""
+    """Lists in the order of `users`. Unknown ones get popular items if `fall_back`, else none."""
     train = model.train
 
     def excluded(user_ids: pd.Index) -> Rows:
@@ -48,7 +48,9 @@ def make_lists(
         popular = rank_shared(replace(request, tie_seed=None), train.item_counts)
         popular.scores[:] = np.nan
         back = np.argsort(np.argsort(~known, kind="stable"))
-        ranking = Ranking(*(np.concatenate(both)[back] for both in zip(ranking, popular, strict=True)))
+        ranking = Ranking(
+            *(np.concatenate(both)[back] for both in zip(ranking, popular, strict=True))
+        )
     else:
         users = users[known]
 

@@ -21,7 +21,9 @@ class Options(BaseModel):
     progress: bool = Field(True, description="Show a progress bar, on a terminal only")
 
     @classmethod
-    def parse(cls, model: str, given: dict[str, Any], spelling: dict[str, str] | None = None) -> Self:
+    def parse(
+        cls, model: str, given: dict[str, Any], spelling: dict[str, str] | None = None
+    ) -> Self:
         """Check the options. `spelling` gives the names that the user knows them by."""
         for name in given:
             if name not in cls.model_fields:

@@ -108,6 +108,15 @@ class PDA(PD):
         self.details["cut_in_time"] = cut_in_time
         self._make_forecast(stages)
 
+    def expect(self, cut_in_time: bool | None) -> None:
+        """Tell a fitted model whether the rows to predict come after its training rows."""
+        if cut_in_time != self.details["cut_in_time"]:
+            self.details["cut_in_time"] = cut_in_time
+            self._make_forecast(self._stages())
+
+    def _stages(self) -> Stages:
+        return Stages(self.train, self.train.times("PDA"), self.stage_edges)
+
     def _make_forecast(self, stages: Stages) -> None:
         options, forecast, missing = self.options, self.options.forecast, 0
         if forecast == "auto":
@@ -138,9 +147,8 @@ class PDA(PD):
         for name in options.keys() & self.options_class.model_fields.keys() - {*self._ADJUSTABLE}:
             raise InputError(f"{name} cannot change without retraining.")
         changes = options if forecast is None else options | {"forecast": forecast}
-        stages = Stages(self.train, self.train.times("PDA"), self.stage_edges)
         model = copy.copy(self)
         model.options = self.options_class.parse("PDA", self.options.model_dump() | changes)
         model.details = {n: v for n, v in self.details.items() if n != "validation_recall"}
-        model._make_forecast(stages)
+        model._make_forecast(self._stages())
         return model

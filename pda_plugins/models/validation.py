@@ -34,7 +34,13 @@ class Validator:
         hidden = (train.by_user, Rows.empty(train.n_users))
         seed, threads = model.options.seed, model.options.threads
         self._request = Request(
-            users[users >= 0], model.item_codes(), train.n_items, VALIDATION_K, hidden, seed, threads
+            users[users >= 0],
+            model.item_codes(),
+            train.n_items,
+            VALIDATION_K,
+            hidden,
+            seed,
+            threads,
         )
 
     def recall(self) -> float:

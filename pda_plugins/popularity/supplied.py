@@ -1,7 +1,7 @@
 """Popularity values that the user supplies."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,15 @@ from pda_plugins.data.ids import find, id_text
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import read_interactions
 
-ItemValues = Mapping[Any, float] | pd.Series | pd.DataFrame | Interactions
+ItemValues: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Interactions
 
 
 def as_item_values(values: ItemValues) -> dict[str, float]:
     """Values by the text of the item id, from a mapping, an item-value table or a log to count."""
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 2 and "user" not in values:
-        if "item" in values:
-            values = values.set_index("item").iloc[:, 0]
+    if isinstance(values, pd.DataFrame) and "item" in values:
+        others = values.columns.drop("item")
+        if len(others) == 1 and not str(others[0]).lower().startswith("user"):
+            values = values.set_index("item")[others[0]]
     if isinstance(values, pd.DataFrame | Interactions):
         log = read_interactions(values)
         values = pd.Series(log.item_counts, log.item_ids)

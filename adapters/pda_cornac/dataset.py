@@ -1,0 +1,60 @@
+"""Cornac's data sets as our logs, and back."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from cornac.data import Dataset
+
+from pda_plugins import Interactions
+from pda_plugins.data.ids import find
+
+
+def ids_of(id_map: Mapping[Any, int]) -> pd.Index:
+    """The raw id of each of Cornac's indices."""
+    return pd.Index(sorted(id_map, key=id_map.__getitem__), tupleize_cols=False)
+
+
+def is_copy(val_set: Dataset | None, test_set: Dataset) -> bool:
+    """Whether validation repeats the test rows, as in each fold of Cornac's CrossValidation."""
+    if val_set is None or val_set is test_set:
+        return False
+    return all(map(np.array_equal, val_set.uir_tuple, test_set.uir_tuple))
+
+
+def to_log(dataset: Dataset) -> Interactions:
+    users, items, ratings = dataset.uir_tuple
+    edges, cut_in_time = getattr(dataset, "pda_split", (None, None))
+    return Interactions.from_codes(
+        users,
+        items,
+        ids_of(dataset.uid_map),
+        ids_of(dataset.iid_map),
+        ratings=ratings,
+        timestamps=dataset.timestamps,
+        stage_edges=edges,
+        cut_in_time=cut_in_time,
+    )
+
+
+def to_dataset(log: Interactions, train: Interactions, seed: int | None) -> Dataset:
+    """The rows of `log` whose user and item `train` has, indexed by the codes of `train`."""
+    log = log.distinct
+    users = find(train.user_ids, log.user_ids)[log.users].astype(np.int64)
+    items = find(train.item_ids, log.item_ids)[log.items].astype(np.int64)
+    known = (users >= 0) & (items >= 0)
+    ratings = np.ones(len(log)) if log.ratings is None else log.ratings
+    dataset = Dataset(
+        train.n_users,
+        train.n_items,
+        OrderedDict(zip(train.user_ids, range(train.n_users), strict=True)),
+        OrderedDict(zip(train.item_ids, range(train.n_items), strict=True)),
+        (users[known], items[known], ratings[known]),
+        None if log.timestamps is None else log.timestamps[known],
+        seed,
+    )
+    dataset.add_modalities()
+    dataset.pda_split = (log.stage_edges, log.cut_in_time)
+    return dataset

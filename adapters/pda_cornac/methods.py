@@ -1,0 +1,59 @@
+"""The stage split as a Cornac evaluation method."""
+
+import math
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from cornac.eval_methods import BaseMethod
+
+from pda_cornac.dataset import to_dataset
+from pda_cornac.metrics import evaluate_with_bias
+from pda_plugins import InputError, stage_split
+
+
+class StageSplit(BaseMethod):
+    """`pda_plugins.stage_split` for `Experiment`, on (user, item, rating, timestamp) tuples.
+
+    `data` may also be a path, a DataFrame or `Interactions`. Every test row is a hit unless
+    `rating_threshold` is set, every seen item is hidden whatever its rating, and `BiasMetric`s
+    work. `split` holds the core's split. Other keywords are `BaseMethod`'s modalities.
+    """
+
+    eval = staticmethod(partial(evaluate_with_bias, hide_all_seen=True))
+
+    def __init__(
+        self,
+        data: Any,
+        n_stages: int = 10,
+        min_count: int = 1,
+        seed: int = 0,
+        *,
+        validation_share: float = 0.3,
+        stage_by: str = "time",
+        filter_on: str = "train",
+        rating_threshold: float = -math.inf,
+        verbose: bool = False,
+        fmt: str = "UIRT",
+        exclude_unknowns: bool = True,
+        **modalities: Any,
+    ) -> None:
+        super().__init__(data, fmt, rating_threshold, seed, exclude_unknowns, verbose, **modalities)
+        for name in modalities.keys() - set(dir(BaseMethod)):
+            raise InputError(f"StageSplit has no option {name!r}.")
+        if isinstance(data, list | tuple):
+            if not data or len(data[0]) != 4:
+                raise InputError("StageSplit needs timestamps: read the data with fmt='UIRT'.")
+            data = pd.DataFrame(data, columns=["user", "item", "rating", "timestamp"])
+        options: dict[str, Any] = {"stage_by": stage_by, "filter_on": filter_on}
+        self.split = split = stage_split(
+            data, n_stages, min_count, seed, validation_share=validation_share, **options
+        )
+        self.train_set = to_dataset(split.train, split.train, seed)
+        self.test_set = to_dataset(split.test, split.train, seed)
+        if split.validation is not None:
+            self.val_set = to_dataset(split.validation, split.train, seed)
+        self.global_uid_map, self.global_iid_map = self.train_set.uid_map, self.train_set.iid_map
+        self._build_modalities()
+        if verbose:
+            print(split)

@@ -1,0 +1,109 @@
+"""Our metrics in Cornac's result table."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from cornac.data import Dataset
+from cornac.eval_methods import BaseMethod
+from cornac.metrics import RankingMetric
+
+import pda_plugins
+from pda_cornac.dataset import ids_of, is_copy, to_log
+from pda_cornac.scoring import CornacScores
+from pda_plugins import InputError, plugins
+from pda_plugins.data.errors import check_count
+from pda_plugins.data.ids import find
+
+Method = TypeVar("Method", bound=BaseMethod)
+
+
+class BiasMetric(RankingMetric):
+    """One of our metrics by name, such as `BiasMetric("ARP", k=20)`, for `Experiment`."""
+
+    def __init__(self, metric: str, k: int = 20) -> None:
+        check_count("k", k)
+        self.metric = metric
+        super().__init__(f"{metric}@{k}", k, plugins.lookup("metric", metric).higher_is_better)
+
+    def compute(self, **_: Any) -> float:
+        raise InputError(
+            f"Cornac gives a metric neither the user nor the training set, so {self.name} needs a "
+            "pass of its own: evaluate with StageSplit, or with with_bias_metrics(your_method)."
+        )
+
+
+def with_bias_metrics(method: Method) -> Method:
+    """Let one of Cornac's evaluation methods compute `BiasMetric`s beside its own figures."""
+    method.eval = evaluate_with_bias
+    return method
+
+
+def evaluate_with_bias(
+    model: Any,
+    train_set: Dataset,
+    test_set: Dataset,
+    val_set: Dataset | None,
+    rating_threshold: float,
+    ranking_metrics: list[Any],
+    hide_all_seen: bool = False,
+    **others: Any,
+) -> Any:
+    """`BaseMethod.eval`, plus one pass over all users' lists for our metrics."""
+    ours = [metric for metric in ranking_metrics if isinstance(metric, BiasMetric)]
+    if is_copy(val_set, test_set):
+        val_set = None
+    seen = [
+        _all_positive(s, rating_threshold) if hide_all_seen else s for s in (train_set, val_set)
+    ]
+    result = BaseMethod.eval(
+        model=model,
+        train_set=seen[0],
+        test_set=test_set,
+        val_set=seen[1],
+        rating_threshold=rating_threshold,
+        ranking_metrics=[metric for metric in ranking_metrics if metric not in ours],
+        **others,
+    )
+    if ours:
+        evaluation = _evaluate(model, train_set, test_set, val_set, rating_threshold, ours)
+        users = find(ids_of(test_set.uid_map), evaluation.per_user["user"])
+        for name, value in evaluation.summary.items():
+            if any(
+                name.startswith((f"{m.metric}@", f"{m.metric}_")) and name.endswith(f"@{m.k}")
+                for m in ours
+            ):
+                result.metric_avg_results[name] = value
+                values = evaluation.per_user.get(name)
+                per_user = {} if values is None else dict(zip(users.tolist(), values, strict=True))
+                result.metric_user_results[name] = per_user
+    return result
+
+
+def _all_positive(dataset: Dataset | None, threshold: float) -> Dataset | None:
+    """Cornac hides only the items rated at or above the threshold, so raise the others to it."""
+    if dataset is None or dataset.min_rating >= threshold:
+        return dataset
+    users, items, ratings = dataset.uir_tuple
+    shape = (dataset.num_users, dataset.num_items, dataset.uid_map, dataset.iid_map)
+    return Dataset(*shape, (users, items, np.maximum(ratings, threshold)))
+
+
+def _evaluate(
+    model: Any,
+    train_set: Dataset,
+    test_set: Dataset,
+    val_set: Dataset | None,
+    min_rating: float,
+    metrics: list[BiasMetric],
+) -> pda_plugins.Evaluation:
+    train, test = to_log(train_set), to_log(test_set)
+    validation = None if val_set is None else to_log(val_set)
+    scores = CornacScores()
+    scores.attach(train)
+    scores.use(model, train_set)
+    k = [metric.k for metric in metrics]
+    lists = scores.recommend(test.user_ids, max(k), unknown="skip", exclude=validation)
+    names = [metric.metric for metric in metrics]
+    return pda_plugins.evaluate(
+        lists, train, test, k, validation=validation, min_rating=min_rating, metrics=names
+    )

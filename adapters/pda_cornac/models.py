@@ -1,0 +1,172 @@
+"""PD, PDA, PDG and BPRMF as Cornac models. Each converts ids and calls the core."""
+
+import io
+import logging
+import secrets
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+from cornac.data import Dataset
+from cornac.exception import ScoreException
+from cornac.models import Recommender
+
+import pda_plugins
+from pda_cornac.dataset import ids_of, is_copy, to_log
+from pda_plugins import InputError
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.errors import unknown_name
+from pda_plugins.data.ids import find
+from pda_plugins.models.factorization import FactorModel
+
+_CORNAC_NAMES = {"factors": "k", "epochs": "max_iter", "l2": "lambda_reg", "threads": "num_threads"}
+logger = logging.getLogger("pda_plugins.cornac")
+
+
+class CoreModel(Recommender):
+    """Takes the core model's options, four of them under Cornac's names.
+
+    These are `k` (factors), `max_iter` (epochs), `lambda_reg` (l2) and `num_threads`. `verbose`
+    shows the progress bar. After `fit`, `core` is the fitted core model.
+    """
+
+    core_class: ClassVar[type[FactorModel]]
+
+    def __init__(
+        self, name: str | None = None, trainable: bool = True, verbose: bool = False, **options: Any
+    ) -> None:
+        super().__init__(name or type(self).__name__, trainable, verbose)
+        fields, keys = self.core_class.options_class.model_fields, self._keys()
+        for key in options.keys() - set(keys.values()):
+            if key in keys:
+                raise InputError(
+                    f"In Cornac, {self.name}'s option {key!r} is called {keys[key]!r}."
+                )
+            raise unknown_name(f"{self.name} option", key, keys.values())
+        self.__dict__.update(
+            {key: fields[option].default for option, key in keys.items()} | options
+        )
+        self.core = self._new_core()
+
+    @classmethod
+    def _keys(cls) -> dict[str, str]:
+        options = [name for name in cls.core_class.options_class.model_fields if name != "progress"]
+        return {option: _CORNAC_NAMES.get(option, option) for option in options}
+
+    @classmethod
+    def _get_init_params(cls) -> list[str]:
+        return sorted(["name", "trainable", "verbose", *cls._keys().values()])
+
+    def _new_core(self) -> FactorModel:
+        options = {option: getattr(self, key) for option, key in self._keys().items()}
+        # As elsewhere in Cornac, no seed is a random one, and 0 threads are all.
+        options["seed"] = secrets.randbits(32) if options["seed"] is None else options["seed"]
+        options |= {"threads": options["threads"] or None, "progress": bool(self.verbose)}
+        return self.core_class(
+            **dict(self.core_class.options_class.parse(self.name, options, self._keys()))
+        )
+
+    def clone(self, new_params: dict[str, Any] | None = None) -> Self:
+        """As Cornac's, but a misspelt parameter is an error and not a search over nothing."""
+        current = {name: getattr(self, name) for name in self._get_init_params()}
+        return type(self)(**current | (new_params or {}))
+
+    def fit(self, train_set: Dataset, val_set: Dataset | None = None) -> Self:
+        """Train, stopping early on `val_set` if there is one and restoring the best epoch."""
+        super().fit(train_set, val_set)
+        if self.trainable:
+            self._fit_core(train_set, val_set)
+        self._users = find(self.core.train.user_ids, ids_of(train_set.uid_map))
+        self._items = find(self.core.train.item_ids, ids_of(train_set.iid_map)[: self.num_items])
+        return self
+
+    def _fit_core(self, train_set: Dataset, val_set: Dataset | None) -> None:
+        if train_set.timestamps is None and "n_stages" in self._keys():
+            raise InputError(
+                f"{self.name} needs timestamps. Read the data with fmt='UIRT', and pass fmt='UIRT' "
+                "to the evaluation method too. PDG is the variant that needs none."
+            )
+        validation = None if val_set is None else to_log(val_set)
+        self.core = self._new_core().fit(to_log(train_set), validation)
+
+    def transform(self, test_set: Dataset) -> None:
+        """Cornac calls this with the rows that it is about to evaluate on."""
+        val_set = getattr(self, "val_set", None)
+        if self.trainable and is_copy(val_set, test_set):
+            logger.warning("The validation rows are the test rows: refitting without them.")
+            self.val_set = None
+            self._fit_core(self.train_set, None)
+        if isinstance(self.core, pda_plugins.PDA) and self.core.details["cut_in_time"] is None:
+            self.core.expect(self.core.train.precedes(to_log(test_set)))
+
+    def score(self, user_idx: int, item_idx: int | None = None) -> Any:
+        if self.is_unknown_user(user_idx) or self._users[user_idx] < 0:
+            raise ScoreException(f"Training has no user with index {user_idx}.")
+        user = self._users[user_idx : user_idx + 1]
+        if item_idx is None:
+            scores = self.core.score_codes(user)[0]
+            return np.where(self._items >= 0, scores[self._items], scores.min())
+        if self.is_unknown_item(item_idx) or self._items[item_idx] < 0:
+            raise ScoreException(f"Training has no item with index {item_idx}.")
+        return self.core.score_codes(user, self._items[item_idx : item_idx + 1])[0, 0]
+
+    def rank(
+        self, user_idx: int, item_indices: Any = None, k: int = -1, **kwargs: Any
+    ) -> tuple[Array, Array]:
+        """As Cornac's, but a `k` above the number of candidates gives them all."""
+        n_candidates = self.num_items if item_indices is None else len(item_indices)
+        return super().rank(user_idx, item_indices, k if k < n_candidates else -1, **kwargs)
+
+    def recommend(
+        self, user_id: Any, k: int = -1, remove_seen: bool = True, train_set: Dataset | None = None
+    ) -> list[Any]:
+        """The user's best items. Seen ones are left out by default, even with no `train_set`."""
+        exclude = None
+        if (
+            remove_seen
+            and train_set is not None
+            and train_set is not getattr(self, "train_set", None)
+        ):
+            exclude = to_log(train_set)
+        k = self.core.train.n_items if k == -1 else k
+        lists = self.core.recommend([user_id], k, exclude_seen=remove_seen, exclude=exclude)
+        return lists["item"].tolist()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Cornac saves by pickling. Our part goes in as a model file, which later releases can read.
+        state = {
+            n: value for n, value in vars(self).items() if n not in ("core", *self.ignored_attrs)
+        }
+        if self.is_fitted:
+            self.core.save(file := io.BytesIO())
+            state["core"] = file.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self)
+        self.__dict__.update(state)
+        if "core" in state:
+            self.core = cast(FactorModel, pda_plugins.load(io.BytesIO(state["core"])))
+
+
+class PD(CoreModel):
+    """Popularity-bias deconfounding (Zhang et al. 2021). See `CoreModel` for the options."""
+
+    core_class = pda_plugins.PD
+
+
+class PDA(CoreModel):
+    """PD, adjusted by a forecast of popularity. See `CoreModel` for the options."""
+
+    core_class = pda_plugins.PDA
+
+
+class PDG(CoreModel):
+    """PD with whole-history popularity, for data without timestamps."""
+
+    core_class = pda_plugins.PDG
+
+
+class BPRMF(CoreModel):
+    """BPR on the same kernel, as the baseline for the others."""
+
+    core_class = pda_plugins.BPRMF

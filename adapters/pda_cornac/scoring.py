@@ -1,0 +1,33 @@
+"""A fitted Cornac model as one of our recommenders."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from cornac.data import Dataset
+from cornac.exception import ScoreException
+
+from pda_cornac.dataset import ids_of
+from pda_plugins import Recommender
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.ids import find
+
+
+class CornacScores(Recommender):
+    """Cornac scores; the core hides seen items, breaks ties and takes the top k."""
+
+    def use(self, model: Any, train_set: Dataset) -> None:
+        """Score with `model`, which was fitted on `train_set`: the same rows as `self.train`."""
+        self._model = model
+        self._user_indices = find(ids_of(train_set.uid_map), self.train.user_ids)
+        self._item_indices = find(ids_of(train_set.iid_map), self.train.item_ids)
+
+    def score(self, users: Any, items: Any = None) -> Array:
+        rows = self._user_indices[self.user_codes(users)]
+        columns = self._item_indices[self.item_codes(items)]
+        scores = np.full((len(rows), len(columns)), np.nan)
+        for row, user in enumerate(rows.tolist()):
+            # Cornac's own ranking would turn this error into constant scores.
+            with suppress(ScoreException):
+                scores[row] = np.ravel(self._model.score(user))[columns]
+        return scores

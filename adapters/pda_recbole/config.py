@@ -1,0 +1,117 @@
+"""Our models' keys and defaults in RecBole's Config."""
+
+import difflib
+from functools import wraps
+from typing import Any
+
+from pda_plugins import InputError, Recommender
+
+STAGE_SPLIT = "stages"
+ADDED_TIME = "pda_added_time_field"
+_LEARNER = "adagrad"
+_RECBOLE_NAMES = {
+    "factors": "embedding_size",
+    "l2": "reg_weight",
+    "patience": "stopping_step",
+    "progress": "show_progress",
+}
+_RECBOLES_OWN = ("seed", "show_progress")
+# RecBole's default scores one or two users at a time, which takes longer than our whole epoch.
+_EVAL_BATCH_SIZE = 1 << 22
+
+
+def core_class(config: Any) -> type[Recommender] | None:
+    """The core model behind the config's model; None for a model that is not ours."""
+    return getattr(config.model_class, "pda_core_class", None)
+
+
+def keys_of(core: type[Recommender]) -> dict[str, str]:
+    """RecBole's key for each option of the core model."""
+    return {name: _RECBOLE_NAMES.get(name, name) for name in core.options_class.model_fields}
+
+
+def build_core(core: type[Recommender], config: Any, name: str) -> Any:
+    """The core model with the config's options."""
+    keys = keys_of(core)
+    options = {option: config[key] for option, key in keys.items() if config[key] is not None}
+    # RecBole runs the loop, and allows 0 for both.
+    options |= {"epochs": max(options["epochs"], 1), "patience": 1, "progress": False}
+    return core(**dict(core.options_class.parse(name, options, keys)))
+
+
+def stage_settings(eval_args: Any) -> dict[str, Any] | None:
+    """The arguments of `stage_split`, if `eval_args` asks for it."""
+    split = eval_args.get("split") if isinstance(eval_args, dict) else None
+    if not isinstance(split, dict) or STAGE_SPLIT not in split:
+        return None
+    settings = split[STAGE_SPLIT]
+    return settings if isinstance(settings, dict) else {"n_stages": settings}
+
+
+def needs_times(config: Any, eval_args: Any) -> bool:
+    core = core_class(config)
+    has_stages = core is not None and "n_stages" in core.options_class.model_fields
+    return has_stages or stage_settings(eval_args) is not None
+
+
+def torch_reasons(config: Any) -> list[str]:
+    """The settings that the fused kernel cannot honour. With any, RecBole's own step trains."""
+    sampling = config["train_neg_sample_args"]
+    plain = {"distribution": "uniform", "sample_num": 1, "dynamic": False}
+    differs = {
+        "learner": config["learner"].lower() != _LEARNER,
+        "train_batch_size": "train_batch_size" in config.external_config_dict
+        or config["train_batch_size"] != config.internal_config_dict["train_batch_size"],
+        "train_neg_sample_args": any(sampling[key] != value for key, value in plain.items()),
+        "shuffle": not config["shuffle"],
+        "nproc": not config["single_spec"],
+    }
+    switches = ("weight_decay", "clip_grad_norm", "enable_amp", "transform")
+    return [key for key, value in differs.items() if value] + [k for k in switches if config[k]]
+
+
+def extend_config(config_class: type[Any]) -> None:
+    stock = config_class._load_internal_config_dict
+
+    @wraps(stock)
+    def load_defaults(self: Any, *args: Any) -> None:
+        stock(self, *args)
+        defaults, given = self.internal_config_dict, self.external_config_dict
+        if (core := core_class(self)) is not None:
+            _check_keys(core, given, defaults, self.model)
+            defaults.update(_defaults(core, given))
+        if needs_times(self, given.get("eval_args")) and "load_col" not in given:
+            time_field = given.get("TIME_FIELD", defaults["TIME_FIELD"])
+            if time_field not in defaults["load_col"]["inter"]:
+                defaults["load_col"]["inter"].append(time_field)
+                defaults[ADDED_TIME] = True
+
+    config_class._load_internal_config_dict = load_defaults
+
+
+def _defaults(core: type[Recommender], given: dict[str, Any]) -> dict[str, Any]:
+    fields = core.options_class.model_fields
+    defaults = {k: fields[o].default for o, k in keys_of(core).items() if k not in _RECBOLES_OWN}
+    defaults["learner"] = _LEARNER
+    if str(given.get("learner", _LEARNER)).lower() != _LEARNER:
+        del defaults["learning_rate"]  # ours is for Adagrad, and a hundred times too much for Adam
+    eval_args = given.get("eval_args")
+    if not isinstance(eval_args, dict) or eval_args.get("mode", "full") == "full":
+        defaults["eval_batch_size"] = _EVAL_BATCH_SIZE
+    return defaults
+
+
+def _check_keys(
+    core: type[Recommender], given: dict[str, Any], recboles: dict[str, Any], model: str
+) -> None:
+    """One YAML file may serve many models, so of the unknown keys only near misses are errors."""
+    keys = keys_of(core)
+    for key in given.keys() - recboles.keys() - set(keys.values()):
+        text = str(key).lower()
+        alike = [known for known in keys.values() if abs(len(known) - len(text)) <= 2]
+        meant = [keys[text]] if text in keys else difflib.get_close_matches(text, alike, 1, 0.8)
+        if meant:
+            raise InputError(f"{model} has no setting {key!r}. Did you mean {meant[0]!r}?")
+    sampling = given.get("train_neg_sample_args", {})
+    if not isinstance(sampling, dict) or sampling.get("distribution", "") in (None, "None", "none"):
+        raise InputError(f"{model} learns from negative samples: remove train_neg_sample_args.")

@@ -1,0 +1,1 @@
+"""Added to the search path of `recbole.model.general_recommender`."""

@@ -1,0 +1,5 @@
+"""Where RecBole looks for the model of this name."""
+
+from pda_recbole.models import PDA
+
+__all__ = ["PDA"]

@@ -1,0 +1,65 @@
+"""A RecBole config and data set made from values in memory: no files, flags or evaluated text."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from recbole.config import Config
+from recbole.data import get_dataloader
+from recbole.data.dataset import Dataset
+from recbole.sampler import Sampler
+from recbole.utils import FeatureSource, FeatureType
+
+from pda_plugins import Interactions
+from pda_plugins.data.ids import id_text
+from pda_recbole.dataset import mark_training
+
+
+class PlainConfig(Config):
+    def _load_cmd_line(self) -> dict[str, Any]:
+        return {}
+
+    def _convert_config_dict(self, config_dict: dict[str, Any]) -> dict[str, Any]:
+        return config_dict
+
+
+class LogDataset(Dataset):
+    """A log as the training part of a split. RecBole's id is our code plus 1, as 0 is padding."""
+
+    def __init__(self, config: Config, log: Interactions) -> None:
+        self._log = log
+        super().__init__(config)
+        del self._log
+        self._change_feat_format()
+        mark_training([self], log.stage_edges, log.cut_in_time)
+
+    def _load_data(self, token: str, dataset_path: str) -> None:
+        log, columns = self._log, {}
+        for field, codes, ids in (
+            (self.uid_field, log.users, log.user_ids),
+            (self.iid_field, log.items, log.item_ids),
+        ):
+            columns[field] = codes.astype(np.int64) + 1
+            self.set_field_property(field, FeatureType.TOKEN, FeatureSource.INTERACTION, 1)
+            self.field2id_token[field] = tokens = np.array(["", *id_text(ids)], dtype=object)
+            self.field2token_id[field] = {token: n for n, token in enumerate(tokens)}
+        ratings = np.ones(len(log)) if log.ratings is None else log.ratings
+        for field, values in (
+            (self.config["RATING_FIELD"], ratings),
+            (self.time_field, log.timestamps),
+        ):
+            if values is not None:
+                columns[field] = values.astype(np.float64)
+                self.set_field_property(field, FeatureType.FLOAT, FeatureSource.INTERACTION, 1)
+        self.inter_feat, self.user_feat, self.item_feat = pd.DataFrame(columns), None, None
+
+    def _data_processing(self) -> None:
+        self.feat_name_list = ["inter_feat"]
+
+
+def training_loader(config: Config, dataset: LogDataset) -> Any:
+    sampling, sampler = config["train_neg_sample_args"], None
+    if sampling["distribution"] != "none":
+        sampler = Sampler("train", dataset, sampling["distribution"], sampling["alpha"])
+        sampler = sampler.set_phase("train")
+    return get_dataloader(config, "train")(config, dataset, sampler, shuffle=config["shuffle"])

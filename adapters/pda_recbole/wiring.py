@@ -1,0 +1,41 @@
+"""What is added to each of RecBole's modules as it loads. Nothing is written to its folder."""
+
+from pathlib import Path
+from types import ModuleType
+
+from pda_recbole import repairs
+
+MODELS = ("PD", "PDA", "PDG", "BPRMF")
+
+
+def adapt(module: ModuleType) -> None:
+    repairs.repair(module)
+    match module.__name__:
+        case "recbole.model.general_recommender":
+            module.__path__.append(str(Path(__file__).with_name("lookup")))
+        case "recbole.trainer":
+            vars(module)["__getattr__"] = _find_trainer
+        case "recbole.config.configurator":
+            from pda_recbole.config import extend_config
+
+            extend_config(module.Config)
+        case "recbole.data.dataset.dataset":
+            from pda_recbole.dataset import extend_dataset
+
+            extend_dataset(module.Dataset)
+        case "recbole.evaluator.register":
+            from pda_recbole.metrics import register_metrics
+
+            register_metrics(module)
+        case "recbole.trainer.trainer":
+            from pda_recbole.metrics import extend_evaluation
+
+            extend_evaluation(module.Trainer, module.Collector)
+
+
+def _find_trainer(name: str) -> type:
+    if name not in (f"{model}Trainer" for model in MODELS):
+        raise AttributeError(f"module 'recbole.trainer' has no attribute {name!r}")
+    from pda_recbole.trainer import FusedTrainer
+
+    return FusedTrainer

@@ -1,0 +1,39 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from pda_plugins.data.interactions import Interactions
+
+Text = str | None
+Data = Annotated[Path, Argument(help="A log: CSV, TSV, '::', RecBole .inter or Parquet.")]
+User = Annotated[Text, Option(help="The user column: its name, or its position from 1.")]
+Item = Annotated[Text, Option(help="The item column.")]
+Rating = Annotated[Text, Option(help="The rating column.")]
+Timestamp = Annotated[Text, Option(help="The time column.")]
+TimeFormat = Annotated[Text, Option(help="The form of dates that are not ISO, e.g. %d/%m/%Y.")]
+Start = Annotated[Text, Option(help="Keep rows from this date or timestamp on.")]
+End = Annotated[Text, Option(help="Keep rows before this date or timestamp.")]
+MinCount = Annotated[int, Option(min=1, help="Fewest training rows of a user or an item.")]
+MinRating = Annotated[float | None, Option(help="Lowest test rating that counts as a hit.")]
+Cutoffs = Annotated[list[int] | None, Option("-k", min=1, help="List length; repeatable [20].")]
+Seed = Annotated[int, Option(min=0, help="Seeds splits, training and ties.")]
+Threads = Annotated[int | None, Option(min=1, help="Threads to use [every core].")]
+Folder = Annotated[Path | None, Option("--out", file_okay=False, help="Folder for results.csv.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def read_log(path: Path, start: Text = None, end: Text = None, **columns: Text) -> "Interactions":
+    import logging
+
+    from pda_plugins import date_range, read_interactions
+
+    log = read_interactions(path, **columns)
+    if start is None and end is None:
+        return log
+    kept = date_range(log, start, end)
+    logging.getLogger(__name__).info("%s rows lie outside the dates.", f"{len(log) - len(kept):,}")
+    return kept

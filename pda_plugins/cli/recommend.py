@@ -1,0 +1,35 @@
+"""`pda recommend`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from pda_plugins.cli import flags
+
+
+def recommend(
+    file: Annotated[Path, Argument(help="A model file from `pda fit`.")],
+    k: Annotated[int, Option("-k", min=1, help="List length.")] = 20,
+    user: Annotated[list[str] | None, Option("--user", "-u", help="Repeatable [all].")] = None,
+    unknown: Annotated[
+        Literal["error", "skip", "popular"], Option(help="What a user new to the model gets.")
+    ] = "error",
+    out: Annotated[Path | None, Option(dir_okay=False, help="Write the CSV here.")] = None,
+    json: flags.Json = False,
+) -> None:
+    """Print each user's top k unseen items as CSV."""
+    from pda_plugins import InputError, load
+    from pda_plugins.data.writing import to_csv, write_csv
+    from pda_plugins.report.machine import print_json
+
+    model = load(file)
+    if out is not None and out.exists() and out.samefile(file):
+        raise InputError(f"--out would overwrite the model {file}.")
+    lists = model.recommend(user or None, k, unknown=unknown)
+    if out is not None:
+        write_csv(lists, out)
+    if json:
+        print_json(lists.to_dict("records"))
+    elif out is None:
+        print(to_csv(lists), end="")
