@@ -75,12 +75,7 @@ class CornacModel(CornacScores):
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         model, seed = self._new_model(), self.options.seed
         train_set = to_dataset(train, train, seed)
-        try:
-            model.fit(
-                train_set, None if validation is None else to_dataset(validation, train, seed)
-            )
-        except ImportError as error:
-            raise InputError(f"cornac:{self._name} needs another package: {error}") from error
+        model.fit(train_set, None if validation is None else to_dataset(validation, train, seed))
         self.use(model, train_set)
         if isinstance(model, CoreModel):
             self.details = model.core.details | self.details

@@ -89,7 +89,7 @@ class RecBoleModel(Recommender):
                 trainer.fit(loader, validator, verbose=False, saved=validator is not None)
             trainer.tensorboard.close()
             best_epoch = epochs = len(trainer.train_loss_dict)
-            if validator is not None:
+            if trainer.best_valid_result is not None:  # a pre-training stage never validates
                 trainer.resume_checkpoint(trainer.saved_model_file)
                 best_epoch = trainer.start_epoch
                 self.details["validation_recall"] = trainer.best_valid_score

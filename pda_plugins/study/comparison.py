@@ -140,4 +140,6 @@ class Contest:
 
 
 def describe_error(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return f"It needs the package {error.name}, which is not installed."
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

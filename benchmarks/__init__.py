@@ -1,0 +1,1 @@
+"""Speed and reproduction scripts. Run each from the repository root: python -m benchmarks.NAME"""
