@@ -12,14 +12,20 @@ from pda_plugins.models.validation import Validator
 from pda_plugins.report.terminal import print_table
 
 LOG = "Online Retail"
-_MAX_EPOCHS, _PATIENCE = 600, 20
+_MAX_EPOCHS, _PATIENCE = 600, 100
 # Each library gets a grid of its own step size and penalty, around and including its defaults.
 GRIDS = {
-    "implicit": (peers.implicit, {"epochs": [5], "learning_rate": [0.01, 0.05], "regularization": [0.001, 0.01, 0.03]}),
-    "Cornac": (peers.cornac, {"epochs": [5], "learning_rate": [0.001, 0.01, 0.05], "lambda_reg": [0.001, 0.01]}),
+    "implicit": (
+        peers.implicit,
+        {"epochs": [5], "learning_rate": [0.01, 0.05], "regularization": [0.001, 0.01, 0.03]},
+    ),
+    "Cornac": (
+        peers.cornac,
+        {"epochs": [5], "learning_rate": [0.001, 0.01, 0.05], "lambda_reg": [0.001, 0.01]},
+    ),
     "RecBole": (peers.recbole, {"learning_rate": [0.001, 0.003], "weight_decay": [0.0, 1e-5]}),
     "ours": (peers.core, {"learning_rate": [0.05, 0.1], "l2": [0.003, 0.01, 0.03]}),
-}  # fmt: skip
+}
 
 
 def curve(steps: Iterator[peers.Step], split: pda.Split) -> list[tuple[float, float]]:
@@ -33,7 +39,7 @@ def curve(steps: Iterator[peers.Step], split: pda.Split) -> list[tuple[float, fl
         seconds, epochs = seconds + step.seconds, epochs + step.epochs
         points.append((validator.recall(), seconds))
         stale = len(points) - 1 - int(np.argmax([recall for recall, _ in points]))
-        if epochs >= _MAX_EPOCHS or stale >= 2 * _PATIENCE:
+        if epochs >= _MAX_EPOCHS or stale * step.epochs >= _PATIENCE:
             break
     return points
 

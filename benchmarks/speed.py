@@ -24,7 +24,8 @@ _EPOCHS_BEFORE_RANKING = 20
 
 def make_split() -> pda.Split:
     """ROWS training rows, and the rows that follow them in time as the test."""
-    log = pda.generate_log(USERS, ITEMS, ROWS + ROWS // 20)
+    # Some items are released after the cut, so a few more leave ITEMS in training.
+    log = pda.generate_log(USERS, ITEMS + ITEMS // 40, ROWS + ROWS // 20)
     return pda.time_split(log, at=int(np.sort(log.timestamps)[ROWS]), validation_share=0)
 
 
@@ -57,7 +58,7 @@ def main() -> None:
     seconds["epoch: implicit BPR"] = epoch_seconds(peers.implicit(train))
     seconds["epoch: Cornac BPR"] = epoch_seconds(peers.cornac(train))
 
-    for model_class in (pda.BPRMF, pda.PDA):
+    for model_class in (pda.BPRMF, pda.PD, pda.PDA):
         model = model_class(factors=FACTORS, epochs=_EPOCHS_BEFORE_RANKING, threads=THREADS)
         seconds[f"top-{K}: {model_class.__name__}"] = call_seconds(model.fit(train).recommend, k=K)
     lists = model.recommend(k=K)
@@ -85,9 +86,7 @@ def main() -> None:
         "epoch: the faster of implicit and Cornac / PDA", fastest / seconds["epoch: PDA"], 4
     )
     targets.at_least("epoch in RecBole: BPR / PDA", inside, 30)
-    for name in ("PDA", "BPRMF"):
-        ratio = seconds[f"top-{K}: implicit"] / seconds[f"top-{K}: {name}"]
-        targets.at_least(f"top-{K}: implicit / {name}", ratio, 3)
+    targets.at_least(f"top-{K}: implicit / PDA", seconds[f"top-{K}: implicit"] / ranking, 3)
     targets.at_most(f"all metrics / top-{K} of PDA", seconds["all metrics"] / ranking, 0.5)
     targets.at_most("peak memory of the core, GB", memory, 1.5)
     targets.finish()

@@ -3,13 +3,16 @@
 import logging
 import sys
 import warnings
+from collections import ChainMap
 from pathlib import Path
 
 import yaml  # type: ignore[import-untyped]
 from recbole.quick_start import run_recbole
+from recbole.utils import get_model
 
 from pda_plugins import InputError
 from pda_plugins.report.machine import print_json
+from pda_recbole.wiring import MODELS
 
 _SHORT_FLAGS = {"-m": "--model", "-d": "--dataset"}
 
@@ -18,13 +21,16 @@ def main(arguments: list[str]) -> None:
     flags = _parse(arguments)
     files = flags.pop("config_files", "").split()
     try:
-        in_files = {key for file in files for key in yaml.full_load(Path(file).read_bytes()) or ()}
+        contents = [yaml.full_load(Path(file).read_bytes()) or {} for file in files]
     except yaml.YAMLError as error:
         raise InputError(f"A config file is not YAML: {error}") from error
-    if "model" not in {*flags, *in_files}:
+    if not all(isinstance(content, dict) for content in contents):
+        raise InputError("A config file must hold lines of the form key: value.")
+    settings = ChainMap(flags, *reversed(contents))
+    if "model" not in settings:
         raise InputError("Name a model, with --model=PDA or with model: in a --config_files file.")
-    if "dataset" not in in_files:
-        flags.setdefault("dataset", "ml-100k")
+    _check_model(settings["model"])
+    settings.setdefault("dataset", "ml-100k")
 
     # RecBole reads its flags from here, and keeps the log file.
     sys.argv[1:] = [f"--{name}={value}" for name, value in flags.items()]
@@ -36,6 +42,17 @@ def main(arguments: list[str]) -> None:
     except (ValueError, NotImplementedError) as error:  # how RecBole refuses a setting
         raise InputError(str(error)) from error
     print_json({key: result[key] for key in ("best_valid_result", "test_result")})
+
+
+def _check_model(name: str) -> None:
+    try:
+        get_model(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        # RecBole's search for an unknown name ends in a folder that imports lightgbm.
+        raise InputError(
+            f"Unknown RecBole model {name!r}, or one that needs another package ({error}). "
+            f"Ours are {', '.join(MODELS)}."
+        ) from error
 
 
 def _parse(arguments: list[str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ import torch
 
 import pda_plugins
 from pda_plugins import InputError, Interactions, plugins
+from pda_plugins.data.ids import find
 from pda_recbole.dataset import to_log, training_log
 
 _LISTS = "pda.lists"
@@ -21,11 +22,16 @@ class CollectedLists:
     def __init__(self, config: Any, dataset: Any, train: Interactions, hidden: Any) -> None:
         self._config, self._dataset, self._train, self._hidden = config, dataset, train, hidden
         self._batches: list[tuple[torch.Tensor, ...]] = []
+        # Our metrics rank training items only, and RecBole numbers those of all parts.
+        self._untrained = torch.from_numpy(
+            find(train.item_ids, dataset.field2id_token[dataset.iid_field]) < 0
+        )
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # the collector copies what it hands to the metrics
 
     def add(self, scores: torch.Tensor, interaction: Any) -> None:
+        scores = scores.masked_fill(self._untrained.to(scores.device), -torch.inf)
         top = torch.topk(scores, min(max(self._config["topk"]), scores.shape[1]))
         self._batches.append((interaction[self._dataset.uid_field], top.indices, top.values))
 

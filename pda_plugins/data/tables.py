@@ -52,4 +52,17 @@ def _read_delimited(path: Path) -> pd.DataFrame:
             f"fields in every row, or Parquet. {cause}"
         ) from error
     frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    if frame.shape[1] == 1 and len(frame):
+        _refuse_ragged(frame.iloc[:, 0], path)
     return frame.set_axis(range(frame.shape[1]), axis=1)
+
+
+def _refuse_ragged(lines: pd.Series, path: Path) -> None:
+    """DuckDB reads rows of unequal length as a single column."""
+    fields = (lines.fillna("").str.count("::|[,\t;|]") + 1).to_numpy(int)
+    row = int((fields != fields[0]).argmax())
+    if row:
+        raise InputError(
+            f"{path}: row {row + 1} has {fields[row]} fields, and the first row has {fields[0]}. "
+            "Every row needs the same number."
+        )

@@ -1,0 +1,133 @@
+import io
+import json
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import pda_plugins as pda
+
+
+@pytest.fixture(autouse=True)
+def log_file(log, in_scratch_folder):
+    log.to_frame().to_csv("log.csv", index=False)
+
+
+def recalls(folder="out"):
+    results = pd.read_csv(f"{folder}/results.csv")
+    return results[results.metric == "Recall@20"].set_index("model")
+
+
+def test_the_demo_shows_a_real_difference_with_the_frameworks(cli):
+    printed = cli("demo", "--out", "out").out
+    recall = recalls().value
+    assert "Generated data" in printed
+    assert json.loads(recalls().details["PDA"])["users"] >= 500
+    assert recall["PDA"] > 1.05 * recall["PD"] > 2 * recall["BPRMF"] > 4 * recall["MostPop"]
+    assert {"recbole:PDA", "recbole:BPR", "cornac:PDA", "cornac:BPR"} <= set(recall.index)
+
+
+def test_compare_shows_accuracy_and_bias_across_frameworks(cli, public_data):
+    models = ["PDA", "PD", "BPRMF", "DecayPop", "recbole:PDA", "cornac:PDA", "cornac:BPR"]
+    flags = [word for model in models for word in ("-m", model)]
+    data = public_data / "movietweetings-100k.dat"
+    printed = cli("compare", data, "--min-count", 5, *flags, "--out", "out").out
+    for expected in ("1,214 test users", "Recall", "PopCorr", "Coverage", "Unequal epoch limits"):
+        assert expected in printed
+    results = recalls()
+    assert results.index.tolist() == models
+    for model in ("recbole:PDA", "cornac:PDA"):
+        assert results.engine[model] == "fused"
+        assert results.value[model] == pytest.approx(results.value["PDA"], rel=0.01)
+    assert json.loads(results.options["cornac:BPR"])["k"] == 64
+    assert {path.name for path in Path().iterdir()} == {"log.csv", "out"}
+
+
+def test_compare_equals_the_python_interface_and_hides_validation_items(cli):
+    printed = cli("compare", "log.csv", "-m", "MostPop", "--split", "random", "--json")
+    figures = {row["metric"]: row["value"] for row in json.loads(printed.out)}
+    split = pda.random_split("log.csv")
+    lists = pda.MostPop().fit(split.train).recommend(split.test_users, exclude=split.validation)
+    result = pda.evaluate(lists, split.train, split.test, validation=split.validation)
+    assert figures == result.summary
+    assert result.counts["seen_items"] == 0
+
+
+def test_a_failing_model_does_not_cost_the_others_results(cli):
+    printed = cli(
+        "compare",
+        "log.csv",
+        "-m",
+        "PDA(learning_rate=1e9)",
+        "-m",
+        "MostPop",
+        "--out",
+        "out",
+        status=2,
+    )
+    assert "failed: PDA diverged" in printed.out
+    assert "Only 1" in printed.err  # test users
+    assert recalls().index.tolist() == ["MostPop"]
+
+
+def test_earlier_results_are_kept(cli):
+    for model in ("MostPop", "MostPop", "MostRecent"):
+        cli("compare", "log.csv", "-m", model, "--out", "out")
+    kept = {path.name: pd.read_csv(path).model[0] for path in Path("out").glob("*.csv")}
+    assert kept == {"results.csv": "MostRecent", "results-1.csv": "MostPop"}
+
+
+def test_fit_recommend_and_audit(cli, log):
+    chosen = cli("fit", "log.csv", "-m", "PDA(epochs=30)", "--out", "model.pda").err
+    model = pda.load("model.pda")
+    assert f"Chose epochs={model.details['epochs']} " in chosen
+    assert len(model.train) == len(log)
+    lists = pd.read_csv(io.StringIO(cli("recommend", "model.pda", "-k", 3, "-u", 7).out), dtype=str)
+    assert lists["item"].tolist() == model.recommend([7], k=3)["item"].tolist()
+    cli("recommend", "model.pda", "-k", 10, "--out", "lists.csv")
+    summary = json.loads(cli("audit", "lists.csv", "--train", "log.csv", "-k", 10, "--json").out)
+    assert summary == pytest.approx(pda.evaluate(model.recommend(k=10), log, k=10).summary)
+    assert (
+        "400 users judged: nothing amiss"
+        in cli("audit", "lists.csv", "--train", "log.csv", "-k", 10).out
+    )
+
+
+def test_models_lists_options(cli):
+    assert "gamma=0.22" in cli("models").out
+    assert "Exponent of popularity" in cli("models", "PD").out
+    assert json.loads(cli("models", "--json").out)["PD"]["gamma"] == 0.02
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("compare nothing.csv", "no such file"),
+        ("compare log.csv -m PAD", "Did you mean 'PD"),
+        ("compare log.csv -m PDA(gama=1)", "Did you mean 'gamma'"),
+        ("compare log.csv -m cornak:BPR", "Did you mean 'cornac'"),
+        ("compare log.csv --min-count 999", "Lower min_count"),
+        ("compare log.csv --split time", "--at"),
+        ("compare log.csv --split random --stages 5", "belong to --split stage"),
+        ("compare log.csv --user who", "no column 'who'"),
+        ("compare log.csv --end soon", "'soon'"),
+        ("compare log.csv --out log.csv/out", "Not a directory"),
+        ("fit log.csv -m cornac:BPR --out m", "saved by its framework"),
+        ("fit log.csv --out log.csv", "would overwrite"),
+        ("recommend log.csv", "not a pda-plugins model file"),
+        ("recbole --dataset=ml-100k", "Name a model"),
+        ("recbole --model=Nothing", "Unknown RecBole model"),
+    ],
+)
+def test_a_mistake_is_one_message_and_status_2(cli, arguments, message):
+    printed = cli(*arguments.split(), status=2)
+    assert message in printed.err
+    assert not printed.out
+
+
+@pytest.mark.parametrize("framework", ["recbole", "cornac"])
+def test_a_missing_framework_gives_the_install_command(cli, monkeypatch, framework):
+    monkeypatch.setitem(sys.modules, framework, None)  # how Python marks a module as absent
+    printed = cli("compare", "log.csv", "-m", f"{framework}:BPR", status=2)
+    assert f'pip install ".[{framework}]"' in printed.err

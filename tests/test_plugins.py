@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import pda_plugins as pda
+from pda_plugins import plugins
+from pda_plugins.study.comparison import Contest
+
+
+class LeastPop(pda.Recommender):
+    def learn(self, train, validation):
+        self.rarity = 1 / train.item_counts
+
+    def score(self, users, items=None):
+        return np.tile(self.rarity[self.item_codes(items)], (len(self.user_codes(users)), 1))
+
+
+class Plugin:
+    @pda.hookimpl
+    def pda_models(self):
+        return {"LeastPop": LeastPop}
+
+    @pda.hookimpl
+    def pda_metrics(self):
+        return {"Length": pda.Metric(lambda lists: lists.lengths)}
+
+    @pda.hookimpl
+    def pda_forecasts(self):
+        return {"first": lambda stages, settings: stages.counts[0]}
+
+
+@pytest.fixture
+def plugin():
+    plugins.manager().register(plugin := Plugin())
+    yield plugin
+    plugins.manager().unregister(plugin)
+
+
+def test_a_plugins_model_metric_and_forecast_reach_a_comparison(plugin, split):
+    pda.check_model(LeastPop)
+    rare, first = (
+        Contest(["LeastPop", "PDA(forecast=first, epochs=2)"], k=[7]).run(split, "").outcomes
+    )
+    assert (rare.summary["Length@7"], rare.summary["APLT@7"]) == (7, 1)
+    assert first.details["forecast"] == "first"
+
+
+def test_two_plugins_cannot_share_a_name(plugin):
+    plugins.manager().register(second := Plugin())
+    with pytest.raises(pda.InputError, match="Two plugins register a model named 'LeastPop'"):
+        plugins.registered("model")
+    plugins.manager().unregister(second)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import pda_plugins",
+        "import pda_plugins as pda; pda.PDA(forecast='last')",
+        "from pda_plugins.cli.app import app; app(['--help'], standalone_mode=False)",
+    ],
+)
+def test_starting_loads_nothing_heavy(python, code):
+    heavy = "{'torch', 'numba', 'recbole', 'cornac', 'lenskit'}"
+    assert python(f"{code}; import sys; print({heavy} & set(sys.modules))").endswith("set()")
