@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+import warnings
 from itertools import pairwise
 from pathlib import Path
 
@@ -96,6 +97,7 @@ def random_splits(targets: Targets) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", FutureWarning)  # RecBole uses much that pandas will drop
     results = Targets()
     stage_splits(results)
     random_splits(results)

@@ -10,9 +10,9 @@ from pda_plugins.engine.sampling import Sampler
 from pda_plugins.engine.threads import workers
 
 _CACHE_LINE = 64
-# A small start and a damped first step did best on the validation rows of three real logs.
+# A small start and damped first steps did best on the validation rows of three real logs.
 _INITIAL_SPREAD = 0.01
-_INITIAL_SQUARES = 0.1
+_INITIAL_SQUARES = 1.0
 
 
 class Embedding(NamedTuple):
