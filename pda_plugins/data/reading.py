@@ -91,7 +91,6 @@ def read_columns(
         name, table = "The DataFrame", source
     elif isinstance(source, str | PathLike):
         name, table = str(source), read_table(Path(source).expanduser())
-        table.index = pd.RangeIndex(1, len(table) + 1)
         if isinstance(table.columns, pd.RangeIndex) and len(table):
             if has_header(table, given):
                 table = table.iloc[1:].set_axis(table.iloc[0].fillna("").tolist(), axis=1)

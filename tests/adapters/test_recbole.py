@@ -81,7 +81,7 @@ def test_the_hook_is_light_and_can_be_turned_off(python):
     assert python("import sys; print([m for m in sys.modules if 'pda' in m])") == "['pda_recbole']"
     code = "from recbole.utils import get_model; {}; print(get_model('PDA').__name__)"
     assert "in get_model" in python(code.format("0"), fails=True, PDA_RECBOLE_HOOK="0")
-    late = "import recbole.trainer, recbole.model.general_recommender, pda_recbole"
+    late = "import recbole.trainer, pda_recbole"
     assert python(code.format(late), PDA_RECBOLE_HOOK="0") == "PDA"
 
 

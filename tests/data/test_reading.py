@@ -35,7 +35,8 @@ def read(text, name="log.csv", **options):
         ("log.csv", (HEADER + BODY).replace(",", ";")),
         ("log.csv", "\ufeff" + (HEADER + BODY).replace("\n", "\r\n")),
         ("log.csv", "userId,movieId,Rating,TimeStamp\n" + BODY),
-        ("log[1].csv", HEADER + BODY + "\n"),
+        ("log[1].csv", HEADER + BODY + "\n,,,\n"),
+        ("log.csv", (HEADER + BODY).replace(",", ", ")),
         ("log.csv.gz", gzip.compress((HEADER + BODY).encode(), mtime=0)),
         (
             "log.inter",
@@ -55,6 +56,10 @@ def test_parquet_and_frames_keep_their_id_types():
     for source in (frame, "log.parquet"):
         back = pda.read_interactions(source).to_frame()
         assert back.to_dict("list") == {"user": ["007", "7"], "item": [2**63 - 1, 5]}
+
+
+def test_ids_that_were_saved_as_floats_are_whole_again():
+    assert read("user,item\n1.0,1.0\n2.0,1.5\n").values.tolist() == [["1", "1.0"], ["2", "1.5"]]
 
 
 def test_columns_can_be_named_or_numbered():
