@@ -3,6 +3,7 @@
 import io
 import logging
 import secrets
+from dataclasses import replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -90,13 +91,19 @@ class CoreModel(Recommender):
 
     def transform(self, test_set: Dataset) -> None:
         """Cornac calls this with the rows that it is about to evaluate on."""
-        val_set = getattr(self, "val_set", None)
-        if self.trainable and is_copy(val_set, test_set):
+        if not self.trainable or not hasattr(self, "train_set"):
+            return
+        leaked = is_copy(self.val_set, test_set)
+        if leaked:
             logger.warning("The validation rows are the test rows: refitting without them.")
             self.val_set = None
-            self._fit_core(self.train_set, None)
-        if isinstance(self.core, pda_plugins.PDA) and self.core.details["cut_in_time"] is None:
-            self.core.expect(self.core.train.precedes(to_log(test_set)))
+        # Without a validation set, only now can PDA see whether it has a future to forecast.
+        guessed = self.core.details.get("cut_in_time", True) is None and self.forecast == "auto"
+        if leaked or guessed:
+            train = self.core.train
+            later = train.precedes(to_log(test_set))
+            if leaked or later is False:
+                self.core = self._new_core().fit(replace(train, cut_in_time=later))
 
     def score(self, user_idx: int, item_idx: int | None = None) -> Any:
         if self.is_unknown_user(user_idx) or self._users[user_idx] < 0:

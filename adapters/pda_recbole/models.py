@@ -95,7 +95,7 @@ class FactorRecommender(GeneralRecommender):
         return loss + self.core.options.l2 * l2_penalty(user, positive, negative)
 
     def _stages(self, interaction: Any) -> Tensor | int:
-        if not isinstance(self.core, pda_plugins.PD):
+        if not isinstance(self.core, pda_plugins.PD) or len(self.stage_weights) == 1:
             return 0
         times = interaction[EXACT_TIME if EXACT_TIME in interaction else self.time_field]
         stages = stage_of(times.cpu().numpy(), self.core.stage_edges)

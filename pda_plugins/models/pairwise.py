@@ -56,14 +56,14 @@ class PD(FactorModel):
 
     def prepare(self, validation: Interactions | None) -> tuple[Array, Array]:
         self.train.times(type(self).__name__, "PDG is the variant that needs none.")
-        stages = Stages.of(self.train, self.options.n_stages)
-        self.stage_edges = stages.edges
+        stages = self._training_stages(validation)
         self.details["stages"] = len(stages)
-        self._read_stages(stages, validation)
         return stages.of_pairs, stages.popularity**self.options.gamma
 
-    def _read_stages(self, stages: Stages, validation: Interactions | None) -> None:
-        """For a subclass that needs more from the stages than the training weights."""
+    def _training_stages(self, validation: Interactions | None) -> Stages:
+        stages = Stages.of(self.train, self.options.n_stages)
+        self.stage_edges = stages.edges
+        return stages
 
 
 class PDAOptions(PDOptions):
@@ -94,28 +94,28 @@ class PDA(PD):
     """PD, ranking by ELU'(p_u . q_i) * forecast_i ** inference_gamma.
 
     `forecast="auto"` is whole-history popularity where the held-out rows are known not to come
-    after the training rows, and the paper's linear forecast otherwise.
+    after the training rows (in training too, unless `n_stages` or `inference_gamma` is set), and
+    the paper's linear forecast otherwise.
     """
 
     options_class: ClassVar[type[Options]] = PDAOptions
     forecast: Array
     _ADJUSTABLE = ("inference_gamma", "alpha", "n_substages", "half_life")
 
-    def _read_stages(self, stages: Stages, validation: Interactions | None) -> None:
+    def _training_stages(self, validation: Interactions | None) -> Stages:
+        stages, options = super()._training_stages(validation), self.options
         cut_in_time = self.train.cut_in_time
         if cut_in_time is None and validation is not None:
             cut_in_time = self.train.precedes(validation)
         self.details["cut_in_time"] = cut_in_time
         self._make_forecast(stages)
-
-    def expect(self, cut_in_time: bool | None) -> None:
-        """Tell a fitted model whether the rows to predict come after its training rows."""
-        if cut_in_time != self.details["cut_in_time"]:
-            self.details["cut_in_time"] = cut_in_time
-            self._make_forecast(self._stages())
-
-    def _stages(self) -> Stages:
-        return Stages(self.train, self.train.times("PDA"), self.stage_edges)
+        by_default = (options.forecast, options.n_stages, options.inference_gamma)
+        if cut_in_time is False and by_default == ("auto", None, None):
+            # Held-out rows come from every stage, and no one forecast can put back what training
+            # by stage takes out. So train with the popularity that ranking will use.
+            logger.info("PDA also trains with whole-history popularity. Set n_stages for stages.")
+            return Stages.of(self.train, 1)
+        return stages
 
     def _make_forecast(self, stages: Stages) -> None:
         options, forecast, missing = self.options, self.options.forecast, 0
@@ -150,5 +150,5 @@ class PDA(PD):
         model = copy.copy(self)
         model.options = self.options_class.parse("PDA", self.options.model_dump() | changes)
         model.details = {n: v for n, v in self.details.items() if n != "validation_recall"}
-        model._make_forecast(self._stages())
+        model._make_forecast(Stages(self.train, self.train.times("PDA"), self.stage_edges))
         return model

@@ -109,6 +109,7 @@ def test_the_forecast_follows_whether_held_out_rows_are_later(rows, val_size):
         model = PDA(max_iter=2)
         assert figures(method(rows, seed=0, **sizes), model, Recall(k=20))["Recall@20"] > 0
         assert model.core.details["forecast"] == forecast
+        assert model.core.details["stages"] == (1 if forecast == "history" else 10)
 
 
 def test_cross_validation_does_not_stop_on_its_test_rows(rows):

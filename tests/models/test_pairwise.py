@@ -141,6 +141,17 @@ def test_the_automatic_forecast_needs_a_future(log, split):
     assert chosen(shuffled.train.to_frame(), shuffled.validation.to_frame()) == "history"
 
 
+def test_without_a_future_pda_trains_on_the_whole_history_unless_told_otherwise(log):
+    train = pda.random_split(log).train
+
+    def vectors(model, **options):
+        return model(gamma=0.22, epochs=2, **options).fit(train).item_factors.tolist()
+
+    assert vectors(pda.PDA) == vectors(pda.PDG) != vectors(pda.PD)
+    for options in ({"n_stages": 10}, {"inference_gamma": 0}, {"forecast": "history"}):
+        assert vectors(pda.PDA, **options) == vectors(pda.PD)
+
+
 def test_popularity_baselines_match_a_worked_example():
     rows = {"user": range(6), "item": list("oooynn"), "timestamp": [0, 0, 0, 90, 100, 100]}
     frame = pd.DataFrame(rows)
