@@ -13,10 +13,10 @@ from recbole.quick_start import objective_function
 
 import pda_cornac
 import pda_plugins as pda
-from benchmarks.logs import LOGS
+from benchmarks.logs import LOGS, MOVIELENS
 from benchmarks.targets import Targets
 from pda_plugins.report.terminal import figure, print_table
-from pda_plugins.study.comparison import Contest
+from pda_plugins.study.contest import Contest
 
 SEEDS = (0, 1, 2)
 MODELS = (
@@ -80,10 +80,7 @@ def in_cornac(frame: pd.DataFrame, model: str, seed: int) -> float:
 
 def random_splits(targets: Targets) -> None:
     """A forecast has no future to predict here, and the default must not cost accuracy."""
-    import recbole
-
-    movielens = Path(recbole.__file__).parent / "dataset_example/ml-100k/ml-100k.inter"
-    logs = {"MovieLens 100K": pda.read_interactions(movielens)}
+    logs = {"MovieLens 100K": pda.read_interactions(MOVIELENS)}
     for name in ("MovieTweetings", "Online Retail"):
         logs[name] = pda.k_core(LOGS[name].read(), LOGS[name].min_count)
     rows = []

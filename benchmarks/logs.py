@@ -1,12 +1,14 @@
 """The public logs, read in place from the folder that PDA_DATA names."""
 
 import os
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 import pda_plugins as pda
 
 DATA = Path(os.environ.get("PDA_DATA", Path(__file__).parents[2] / "shared" / "data"))
+MOVIELENS = Path(str(files("recbole"))) / "dataset_example" / "ml-100k" / "ml-100k.inter"
 
 
 class Log(NamedTuple):

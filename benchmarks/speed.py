@@ -1,10 +1,7 @@
 """Training, ranking and evaluating at 7M interactions, beside the peers, in one run."""
 
-import multiprocessing
-import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -14,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import pda_plugins as pda
 from benchmarks import convergence, peers
 from benchmarks.logs import DATA
+from benchmarks.memory import peak_gigabytes
 from benchmarks.peers import FACTORS, THREADS, timed
 from benchmarks.targets import Targets
 from pda_plugins.report.terminal import print_table
@@ -37,18 +35,15 @@ def call_seconds(action: Callable[..., Any], *args: Any, **kwargs: Any) -> float
     return median(timed(action, *args, **kwargs) for _ in range(5))
 
 
-def peak_gigabytes() -> float:
-    """The core's whole job, from making the data to the metrics. Run it in a new process."""
+def whole_job() -> None:
+    """The core alone, from making the data to the metrics."""
     split = make_split()
     model = pda.PDA(factors=FACTORS, epochs=3, threads=THREADS).fit(split.train)
     pda.evaluate(model.recommend(k=K), split.train, split.test, K)
-    # Unlike getrusage, this does not inherit the parent's peak.
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e9
 
 
 def main() -> None:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        memory = pool.apply(peak_gigabytes)
+    memory = peak_gigabytes(whole_job)
     split = make_split()
     train, seconds = split.train, {}
     blas = {pool["architecture"] for pool in threadpool_info() if pool["user_api"] == "blas"}

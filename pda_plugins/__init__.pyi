@@ -1,9 +1,13 @@
 from .data.errors import InputError as InputError
 from .data.filters import date_range as date_range
 from .data.filters import k_core as k_core
+from .data.folds import column_folds as column_folds
+from .data.folds import user_folds as user_folds
 from .data.interactions import Interactions as Interactions
+from .data.profile import describe as describe
 from .data.reading import read_interactions as read_interactions
 from .data.reading import read_lists as read_lists
+from .data.scenarios import scenario as scenario
 from .data.splits import Split as Split
 from .data.splits import leave_last_out as leave_last_out
 from .data.splits import random_split as random_split
@@ -14,9 +18,13 @@ from .evaluation.evaluator import Evaluation as Evaluation
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.judged import JudgedLists as JudgedLists
 from .evaluation.metric import Metric as Metric
+from .evaluation.pooling import pool as pool
+from .evaluation.significance import lower_than_highest as lower_than_highest
 from .models.base import Recommender as Recommender
 from .models.base import load as load
 from .models.conformance import check_model as check_model
+from .models.dmf import DMF as DMF
+from .models.knn import UserKNN as UserKNN
 from .models.options import Options as Options
 from .models.pairwise import BPRMF as BPRMF
 from .models.pairwise import PD as PD

@@ -3,7 +3,7 @@ import pytest
 
 import pda_plugins as pda
 from pda_plugins import plugins
-from pda_plugins.study.comparison import Contest
+from pda_plugins.study.contest import Contest
 
 
 class LeastPop(pda.Recommender):
@@ -40,7 +40,7 @@ def test_a_plugins_model_metric_and_forecast_reach_a_comparison(plugin, split):
     rare, first = (
         Contest(["LeastPop", "PDA(forecast=first, epochs=2)"], k=[7]).run(split, "").outcomes
     )
-    assert (rare.summary["Length@7"], rare.summary["APLT@7"]) == (7, 1)
+    assert (rare.pooled.summary["Length@7"], rare.pooled.summary["APLT@7"]) == (7, 1)
     assert first.details["forecast"] == "first"
 
 

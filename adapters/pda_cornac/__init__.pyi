@@ -5,3 +5,4 @@ from .models import BPRMF as BPRMF
 from .models import PD as PD
 from .models import PDA as PDA
 from .models import PDG as PDG
+from .models import PDAUserKNN as PDAUserKNN

@@ -4,17 +4,31 @@ import inspect
 from typing import Any
 
 import cornac
+import numpy as np
 
 import pda_cornac
 from pda_cornac.dataset import to_dataset
 from pda_cornac.models import CoreModel
 from pda_cornac.scoring import CornacScores
 from pda_plugins import InputError, Interactions, Recommender
+from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import unknown_name
 
 _FACTOR_KEYS = ("k", "num_factors", "emb_size")
 _K_IS_NOT_FACTORS = ("UserKNN", "ItemKNN", "SKMeans")
 _EPOCH_KEYS = ("max_iter", "n_epochs", "num_epochs")
+_PREDICT_RATINGS = (
+    "BaselineOnly",
+    "FM",
+    "GCMC",
+    "GlobalAvg",
+    "ItemKNN",
+    "MF",
+    "NMF",
+    "PMF",
+    "SVD",
+    "UserKNN",
+)
 _NEED_MORE_THAN_INTERACTIONS = {
     "text": ("CDL", "CDR", "CTR", "CVAE", "ConvMF", "DMRL", "HFT", "HRDR", "NARRE"),
     "images": ("AMR", "CausalRec", "VBPR", "VMF"),
@@ -59,6 +73,18 @@ class CornacModel(CornacScores):
             return self._class(**self._settings)
         except (ValueError, TypeError, ImportError) as error:
             raise InputError(f"cornac:{self._name}: {error}") from error
+
+    @property
+    def predicts_ratings(self) -> bool:
+        if isinstance(self._model, CoreModel):
+            return self._model.core.predicts_ratings
+        return self._name in _PREDICT_RATINGS
+
+    def score_pairs(self, users: Array, items: Array) -> Array:
+        """Cornac's own predictions, which it clips to the range of the training ratings."""
+        if isinstance(self._model, CoreModel) or not self.predicts_ratings:
+            return super().score_pairs(users, items)
+        return np.array(list(map(self._model.rate, users.tolist(), items.tolist())), float).ravel()
 
     def effective_options(self) -> dict[str, Any]:
         signature = inspect.signature(self._class).parameters

@@ -1,10 +1,10 @@
-"""PD, PDA, PDG and BPRMF as Cornac models. Each converts ids and calls the core."""
+"""Our models as Cornac models. Each converts ids and calls the core."""
 
 import io
 import logging
 import secrets
 from dataclasses import replace
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from cornac.data import Dataset
@@ -15,9 +15,7 @@ import pda_plugins
 from pda_cornac.dataset import ids_of, is_copy, to_log
 from pda_plugins import InputError
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import unknown_name
 from pda_plugins.data.ids import find
-from pda_plugins.models.factorization import FactorModel
 
 _CORNAC_NAMES = {"factors": "k", "epochs": "max_iter", "l2": "lambda_reg", "threads": "num_threads"}
 logger = logging.getLogger("pda_plugins.cornac")
@@ -30,41 +28,36 @@ class CoreModel(Recommender):
     shows the progress bar. After `fit`, `core` is the fitted core model.
     """
 
-    core_class: ClassVar[type[FactorModel]]
+    core_class: ClassVar[type[pda_plugins.Recommender]]
+    val_set: Dataset | None
 
     def __init__(
         self, name: str | None = None, trainable: bool = True, verbose: bool = False, **options: Any
     ) -> None:
         super().__init__(name or type(self).__name__, trainable, verbose)
-        fields, keys = self.core_class.options_class.model_fields, self._keys()
-        for key in options.keys() - set(keys.values()):
-            if key in keys:
-                raise InputError(
-                    f"In Cornac, {self.name}'s option {key!r} is called {keys[key]!r}."
-                )
-            raise unknown_name(f"{self.name} option", key, keys.values())
-        self.__dict__.update(
-            {key: fields[option].default for option, key in keys.items()} | options
-        )
-        self.core = self._new_core()
+        fields = self.core_class.options_class.model_fields
+        defaults = {key: fields[option].default for option, key in self._keys().items()}
+        self.core = self._new_core(options)
+        self.__dict__.update(defaults | options)
 
     @classmethod
     def _keys(cls) -> dict[str, str]:
-        options = [name for name in cls.core_class.options_class.model_fields if name != "progress"]
-        return {option: _CORNAC_NAMES.get(option, option) for option in options}
+        return cls.core_class.options_class.spelling(_CORNAC_NAMES)
 
     @classmethod
     def _get_init_params(cls) -> list[str]:
         return sorted(["name", "trainable", "verbose", *cls._keys().values()])
 
-    def _new_core(self) -> FactorModel:
-        options = {option: getattr(self, key) for option, key in self._keys().items()}
-        # As elsewhere in Cornac, no seed is a random one, and 0 threads are all.
-        options["seed"] = secrets.randbits(32) if options["seed"] is None else options["seed"]
-        options |= {"threads": options["threads"] or None, "progress": bool(self.verbose)}
-        return self.core_class(
-            **dict(self.core_class.options_class.parse(self.name, options, self._keys()))
+    def _new_core(self, given: dict[str, Any] | None = None) -> pda_plugins.Recommender:
+        given = (
+            {key: getattr(self, key) for key in self._keys().values()} if given is None else given
         )
+        # As elsewhere in Cornac, no seed is a random one, and 0 threads are all.
+        given = given | {"num_threads": given.get("num_threads") or None}
+        if given.get("seed", 0) is None:
+            given["seed"] = secrets.randbits(32)
+        options = self.core_class.options_class.parse_renamed(self.name, given, _CORNAC_NAMES)
+        return self.core_class(**dict(options) | {"progress": bool(self.verbose)})
 
     def clone(self, new_params: dict[str, Any] | None = None) -> Self:
         """As Cornac's, but a misspelt parameter is an error and not a search over nothing."""
@@ -108,13 +101,18 @@ class CoreModel(Recommender):
     def score(self, user_idx: int, item_idx: int | None = None) -> Any:
         if self.is_unknown_user(user_idx) or self._users[user_idx] < 0:
             raise ScoreException(f"Training has no user with index {user_idx}.")
-        user = self._users[user_idx : user_idx + 1]
+        user = self.core.train.user_ids[self._users[user_idx : user_idx + 1]]
         if item_idx is None:
-            scores = self.core.score_codes(user)[0]
-            return np.where(self._items >= 0, scores[self._items], scores.min())
+            scores = np.append(self.core.score(user)[0], np.nan)[self._items]
+            # Cornac would rank NaN first.
+            lowest = np.fmin.reduce(scores, initial=0)
+            return np.where(np.isnan(scores), lowest - 1, scores)
         if self.is_unknown_item(item_idx) or self._items[item_idx] < 0:
             raise ScoreException(f"Training has no item with index {item_idx}.")
-        return self.core.score_codes(user, self._items[item_idx : item_idx + 1])[0, 0]
+        score = self.core.score(user, self.core.train.item_ids[[self._items[item_idx]]])[0, 0]
+        if np.isnan(score):
+            raise ScoreException(f"There is no score for item {item_idx} and user {user_idx}.")
+        return score
 
     def rank(
         self, user_idx: int, item_indices: Any = None, k: int = -1, **kwargs: Any
@@ -152,7 +150,7 @@ class CoreModel(Recommender):
         type(self).__init__(self)
         self.__dict__.update(state)
         if "core" in state:
-            self.core = cast(FactorModel, pda_plugins.load(io.BytesIO(state["core"])))
+            self.core = pda_plugins.load(io.BytesIO(state["core"]))
 
 
 class PD(CoreModel):
@@ -177,3 +175,9 @@ class BPRMF(CoreModel):
     """BPR on the same kernel, as the baseline for the others."""
 
     core_class = pda_plugins.BPRMF
+
+
+class PDAUserKNN(CoreModel):
+    """The core's UserKNN, which has the `min_nbrs` and `min_sim` that Cornac's own lacks."""
+
+    core_class = pda_plugins.UserKNN

@@ -8,6 +8,7 @@ from cornac.data import Dataset
 from cornac.exception import ScoreException
 
 from pda_cornac.dataset import ids_of
+from pda_cornac.models import CoreModel
 from pda_plugins import Recommender
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import find
@@ -19,10 +20,14 @@ class CornacScores(Recommender):
     def use(self, model: Any, train_set: Dataset) -> None:
         """Score with `model`, which was fitted on `train_set`: the same rows as `self.train`."""
         self._model = model
+        chosen = getattr(model, "best_model", model)  # of a parameter search
+        self._core = chosen.core if isinstance(chosen, CoreModel) else None
         self._user_indices = find(ids_of(train_set.uid_map), self.train.user_ids)
         self._item_indices = find(ids_of(train_set.iid_map), self.train.item_ids)
 
     def score(self, users: Any, items: Any = None) -> Array:
+        if (core := self._core) is not None:  # which can say "no score", as Cornac cannot
+            return core.score(users, items)
         rows = self._user_indices[self.user_codes(users)]
         columns = self._item_indices[self.item_codes(items)]
         scores = np.full((len(rows), len(columns)), np.nan)

@@ -18,6 +18,7 @@ from pda_plugins import InputError, Interactions, Recommender
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import unknown_name
 from pda_plugins.models.progress import epoch_bar
+from pda_plugins.models.torch_threads import torch_threads
 from pda_plugins.models.validation import VALIDATION_K, Validator
 from pda_recbole.config import build_core, core_class, keys_of, torch_reasons
 from pda_recbole.memory import LogDataset, PlainConfig, training_loader
@@ -138,15 +139,11 @@ def _model_class(name: str) -> type[Any]:
 @contextlib.contextmanager
 def _sandbox(threads: int | None) -> Iterator[None]:
     """RecBole's trainer writes checkpoints and TensorBoard logs into the working folder."""
-    usual_threads = torch.get_num_threads()
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.chdir(folder),
         warnings.catch_warnings(),
+        torch_threads(threads),
     ):
         warnings.simplefilter("ignore", FutureWarning)
-        torch.set_num_threads(threads or usual_threads)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(usual_threads)
+        yield

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from pda_plugins.cli import audit, compare, demo, fit, models, recbole, recommend
+from pda_plugins.cli import audit, compare, demo, describe, fit, models, recbole, recommend
 from pda_plugins.data.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     demo.demo,
     compare.compare,
     audit.audit,
+    describe.describe,
     fit.fit,
     recommend.recommend,
     models.models,

@@ -10,10 +10,14 @@ from pda_plugins.data.errors import InputError
 
 if TYPE_CHECKING:
     from pda_plugins.data.splits import Split
-    from pda_plugins.study.comparison import Contest
+    from pda_plugins.study.contest import Contest
 
 DEFAULT_MODELS = ["PDA", "PD", "BPRMF", "DecayPop", "MostPop"]
 _MODEL_HELP = f"E.g. 'PDA(gamma=0.1)' or cornac:BPR; repeatable [{', '.join(DEFAULT_MODELS)}]."
+_SPLIT_HELP = (
+    "Hold out the last stage [default], rows from --at, random rows, each user's last item, "
+    "a fifth of each user's items in --folds user folds, or the folds of --fold-column."
+)
 
 
 def compare(
@@ -23,11 +27,11 @@ def compare(
     k: flags.Cutoffs = None,
     min_count: flags.MinCount = 1,
     split: Annotated[
-        Literal["stage", "time", "random", "last"] | None,
-        Option(
-            help="Hold out the last stage [default], rows from --at, random rows or last items."
-        ),
+        Literal["stage", "time", "random", "last", "users", "column"] | None,
+        Option(help=_SPLIT_HELP),
     ] = None,
+    folds: Annotated[int | None, Option(min=1, help="Number of user folds [5].")] = None,
+    fold_column: Annotated[flags.Text, Option(help="Each row's test fold; 0 is never.")] = None,
     at: Annotated[flags.Text, Option(help="Where the time split cuts.")] = None,
     stages: Annotated[int | None, Option(min=2, help="Stages of the stage split [10].")] = None,
     stage_by: Annotated[
@@ -38,6 +42,8 @@ def compare(
     ] = None,
     factors: Annotated[int, Option(min=1, help="Factors of every model that has them.")] = 64,
     min_rating: flags.MinRating = None,
+    ties: Annotated[Literal["random", "id"], Option(help="How equal scores rank.")] = "random",
+    scenario: flags.Scenario = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     start: flags.Start = None,
@@ -51,38 +57,39 @@ def compare(
 ) -> None:
     """Split a log, fit models, and show accuracy beside bias."""
     import pda_plugins as pda
-    from pda_plugins.study.comparison import Contest
+    from pda_plugins.study.contest import Contest
+    from pda_plugins.study.plan import SplitPlan
 
-    split = split or ("stage" if at is None else "time")
     given = {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on, "at": at}
-    settings = {name: value for name, value in given.items() if value is not None}
-    if (split == "time") != (at is not None):
-        raise InputError("--split time and --at go together.")
-    if split != "stage" and settings.keys() - {"at"}:
-        raise InputError("--stages, --stage-by and --filter-on belong to --split stage.")
-    contest = Contest(model or DEFAULT_MODELS, k or [20], factors, seed, threads, min_rating)
+    given |= {"n_folds": folds, "column": fold_column, "min_count": min_count}
+    plan = SplitPlan(split, {name: value for name, value in given.items() if value is not None})
+    contest = Contest(model or DEFAULT_MODELS, k or [20], factors, seed, threads, min_rating, ties)
     columns = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
     log = flags.read_log(data, start, end, time_format=time_format, **columns)
-    splitter = getattr(pda, "leave_last_out" if split == "last" else f"{split}_split")
-    parts = splitter(log, min_count=min_count, seed=seed, **settings)
-    run_and_show(contest, parts, data.name, out, json)
+    if scenario is None:
+        splits, name = plan.apply(log, data, seed), data.name
+    else:
+        splits = plan.apply(pda.scenario(log, scenario, seed), data, seed)
+        name = f"{data.name}, with the made-up ratings of scenario {scenario}"
+    run_and_show(contest, splits, name, out, json)
 
 
 def run_and_show(
-    contest: "Contest", split: "Split", dataset: str, out: Path | None, json: bool
+    contest: "Contest", splits: list["Split"], dataset: str, out: Path | None, json: bool
 ) -> None:
     import logging
 
     from pda_plugins.report.machine import print_json
     from pda_plugins.report.terminal import print_comparison
+    from pda_plugins.study.comparison import describe_splits
     from pda_plugins.study.store import save_results
 
     logger = logging.getLogger(__name__)
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)  # fails now, not after the work
     if json:
-        logger.info("%s", split)
-    comparison = contest.run(split, dataset)
+        logger.info("%s", describe_splits(splits))
+    comparison = contest.run(splits, dataset)
     if json:
         print_json(comparison.to_frame().to_dict("records"))
     else:

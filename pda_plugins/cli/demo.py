@@ -9,7 +9,7 @@ from pda_plugins.cli.compare import DEFAULT_MODELS, run_and_show
 def demo(out: flags.Folder = None, seed: flags.Seed = 0, json: flags.Json = False) -> None:
     """Run a full comparison on generated data, with no network."""
     from pda_plugins import generate_log, plugins, stage_split
-    from pda_plugins.study.comparison import Contest
+    from pda_plugins.study.contest import Contest
 
     models = list(DEFAULT_MODELS)
     for prefix, framework in sorted(plugins.registered("framework").items()):
@@ -20,4 +20,4 @@ def demo(out: flags.Folder = None, seed: flags.Seed = 0, json: flags.Json = Fals
             logging.getLogger(__name__).info(message, prefix, framework.install_command)
     split = stage_split(generate_log(seed=seed), min_count=5, seed=seed)
     dataset = "Generated data (made-up tastes and drifting popularity, not real users)"
-    run_and_show(Contest(models, seed=seed), split, dataset, out, json)
+    run_and_show(Contest(models, seed=seed), [split], dataset, out, json)

@@ -20,6 +20,9 @@ End = Annotated[Text, Option(help="Keep rows before this date or timestamp.")]
 MinCount = Annotated[int, Option(min=1, help="Fewest training rows of a user or an item.")]
 MinRating = Annotated[float | None, Option(help="Lowest test rating that counts as a hit.")]
 Cutoffs = Annotated[list[int] | None, Option("-k", min=1, help="List length; repeatable [20].")]
+Scenario = Annotated[
+    int | None, Option(min=1, max=5, help="Replace the ratings by a scenario of Daniil et al.")
+]
 Seed = Annotated[int, Option(min=0, help="Seeds splits, training and ties.")]
 Threads = Annotated[int | None, Option(min=1, help="Threads to use [every core].")]
 Folder = Annotated[Path | None, Option("--out", file_okay=False, help="Folder for results.csv.")]

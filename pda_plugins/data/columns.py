@@ -40,9 +40,13 @@ def has_header(table: pd.DataFrame, given: Mapping[str, Column]) -> bool:
 
 
 def choose(
-    table: pd.DataFrame, given: Mapping[str, Column], by_position: Sequence[str], source: str
+    table: pd.DataFrame,
+    given: Mapping[str, Column],
+    by_position: Sequence[str],
+    required: Sequence[str],
+    source: str,
 ) -> dict[str, pd.Series]:
-    """The column of each role in `given` that the table has. User and item are required.
+    """The column of each role in `given` that the table has.
 
     `by_position` lists the roles in the order that a table without a header has them.
     """
@@ -55,7 +59,7 @@ def choose(
             found = _usual(names, role, source)
         if found and found[0] not in chosen.values():
             chosen[role] = found[0]
-    for role in ("user", "item"):
+    for role in required:
         if role not in chosen:
             raise InputError(
                 f"{source} has no {role} column. Its columns are: {', '.join(names)}. "

@@ -94,9 +94,14 @@ class Interactions:
             return None
         return bool(self.timestamps.max() <= other.timestamps.min())
 
+    @property
+    def pair_keys(self) -> Array:
+        """A number for each row's user-item pair, which orders pairs by user, then item."""
+        return self.users.astype(np.int64) * self.n_items + self.items
+
     def first_rows(self) -> Array:
         """The position of each user-item pair's earliest row, ordered by user, then item."""
-        pairs = self.users.astype(np.int64) * self.n_items + self.items
+        pairs = self.pair_keys
         if (pairs[1:] > pairs[:-1]).all():
             return np.arange(len(self))
         order = np.argsort(pairs)
@@ -109,16 +114,32 @@ class Interactions:
             order[times > np.repeat(np.minimum.reduceat(times, starts), sizes)] = len(order)
         return np.minimum.reduceat(order, starts)
 
+    def last_rows(self) -> Array:
+        """The same for each pair's latest row; without timestamps, its last."""
+        times = None if self.timestamps is None else -self.timestamps[::-1]
+        mirrored = replace(self, users=self.users[::-1], items=self.items[::-1], timestamps=times)
+        return len(self) - 1 - mirrored.first_rows()
+
+    def with_latest_ratings(self, first_rows: Array) -> Self:
+        """The log in which each pair's first row has the rating of its latest."""
+        if self.ratings is None or len(first_rows) == len(self):
+            return self
+        ratings = self.ratings.copy()
+        ratings[first_rows] = self.ratings[self.last_rows()]
+        return replace(self, ratings=ratings)
+
     @property
     def distinct(self) -> Self:
-        """The log with each pair once, at its earliest row, ordered by user, then item."""
+        """Each pair once, at its earliest time and with its latest rating, by user, then item."""
         return self._distinct or self
 
     @cached_property
     def _distinct(self) -> Self | None:
         # None stands for this log itself: holding it would make a cycle that delays freeing it.
         rows = self.first_rows()
-        return None if np.array_equal(rows, np.arange(len(self))) else self.take(rows)
+        if np.array_equal(rows, np.arange(len(self))):
+            return None
+        return self.with_latest_ratings(rows).take(rows)
 
     @cached_property
     def by_user(self) -> Rows:

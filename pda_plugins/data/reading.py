@@ -81,6 +81,7 @@ def read_columns(
     source: Table,
     given: Mapping[str, Column],
     order: Callable[[pd.DataFrame], Sequence[str]] = lambda _: (),
+    required: Sequence[str] = ("user", "item"),
 ) -> tuple[dict[str, pd.Series], str]:
     """The columns by role, and the source's name for messages.
 
@@ -101,7 +102,7 @@ def read_columns(
         raise InputError(f"Expected a DataFrame or a path, not {type(source).__name__}.")
     if not len(table):
         raise InputError(f"{name} has no rows.")
-    columns = choose(table, given, by_position, name)
+    columns = choose(table, given, by_position, required, name)
     if not isinstance(source, pd.DataFrame):
         roles = ", ".join(f"{role} = column {column.name}" for role, column in columns.items())
         logger.info("%s: %s rows; %s", name, f"{len(table):,}", roles)

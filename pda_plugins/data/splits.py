@@ -1,7 +1,8 @@
 """Splitting a log into training, validation and test rows.
 
 Every splitter first keeps each user-item pair's earliest row. It then filters the training rows to
-`min_count`, and drops the held-out rows of users and items that training lacks.
+`min_count`, and drops the held-out rows of users and items that training lacks. A pair gets its
+latest rating, except in a cut in time, where that could come from the future.
 """
 
 from dataclasses import replace
@@ -22,7 +23,7 @@ class Split:
     """Training, validation (or None) and test rows.
 
     A splitter also fills in `description`, `dropped` (rows by cause) and `rows` (the positions in
-    the log of the three parts' rows).
+    the log of the three parts' rows). One of several folds has its number in `fold`.
     """
 
     def __init__(self, train: Data, validation: Data | None, test: Data) -> None:
@@ -31,6 +32,7 @@ class Split:
         self.test = read_interactions(test)
         self.train = replace(self.train, cut_in_time=self.train.precedes(self.test))
         self.description = "given split"
+        self.fold: int | None = None
         self.dropped: dict[str, int] = {}
         self.rows: tuple[Array, ...] = ()
 
@@ -185,7 +187,7 @@ def _by_row(log: Interactions, rows: Array, part: Array, min_count: int, descrip
     """Split by `part`: 0 for test, 1 for validation, 2 for training."""
     dropped = {"repeated": len(log) - len(rows)}
     parts = _filter(log, rows[part == 2], [rows[part == 1], rows[part == 0]], min_count, dropped)
-    return _assemble(log, parts, description, dropped, cut_in_time=False)
+    return _assemble(log.with_latest_ratings(rows), parts, description, dropped, cut_in_time=False)
 
 
 def _assemble(

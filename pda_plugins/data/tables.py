@@ -75,6 +75,6 @@ def _refuse_ragged(lines: pd.Series, path: Path) -> None:
     row = int((fields != fields[0]).argmax())
     if row:
         raise InputError(
-            f"{path}: row {lines.index[row]} has {fields[row]} fields, and the first row has {fields[0]}. "
-            "Every row needs the same number."
+            f"{path}: row {lines.index[row]} has {fields[row]} fields, and the first row has "
+            f"{fields[0]}. Every row needs the same number."
         )

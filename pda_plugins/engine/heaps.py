@@ -73,10 +73,13 @@ def positive_match(dot: float) -> float:
 
 
 @njit(nogil=True, cache=True)
-def offer(heaps: Heaps, rows: Array, tile: Array, items: Array, weights: Array) -> None:
+def offer(
+    heaps: Heaps, rows: Array, tile: Array, items: Array, weights: Array, grid: float
+) -> None:
     """Offer `tile[n, c]`, the score of `items[c]`, to the heap `rows[n]`. NaN is no score.
 
-    With `weights`, the tile holds dot products, and the score is `ELU'(dot) * weights[c]`.
+    With `weights`, the tile holds dot products, and the score is `ELU'(dot) * weights[c]`. A
+    `grid` above 0 rounds scores to its multiples.
     """
     scores, tickets, tie_seeds, hidden = heaps
     weighted, size, width = len(weights) > 0, scores.shape[1], u64(tile.shape[1])
@@ -96,7 +99,7 @@ def offer(heaps: Heaps, rows: Array, tile: Array, items: Array, weights: Array) 
                     high = (f32(1) + max(dot, f32(0))) * rounded_up[start + u64(c)]
                     passed |= np.uint32(high >= low * (f32(1) - min(dot, f32(0)))) << np.uint32(c)
             else:
-                exact = tile.dtype.type(threshold)
+                exact = tile.dtype.type(threshold - grid)
                 for c in range(_CHUNK):
                     passed |= np.uint32(tile[n, start + u64(c)] >= exact) << np.uint32(c)
             pending = u64(np.uint32(passed))
@@ -109,6 +112,8 @@ def offer(heaps: Heaps, rows: Array, tile: Array, items: Array, weights: Array) 
                 score = np.float64(tile[n, column])
                 if weighted:
                     score = positive_match(score) * weights[column]
+                elif grid:
+                    score = np.rint(score / grid) / np.rint(1 / grid)
                 ticket = u64(item)
                 if tie_seeds[row]:
                     ticket |= scramble(tie_seeds[row] + u64(item) * STEP) & ~_ITEM_BITS

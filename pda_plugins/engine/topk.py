@@ -17,7 +17,7 @@ from pda_plugins.engine.threads import workers
 
 _BLOCK_USERS = 256
 _TILE_ITEMS = 512  # a tile of products stays in a core's cache
-_BLOCK_SCORES = 1 << 22
+BLOCK_SCORES = 1 << 22
 _NO_WEIGHTS = np.empty(0)
 
 Fill = Callable[[Array, Heaps], None]
@@ -59,8 +59,16 @@ class Request:
         return ranking
 
 
-def rank_scores(request: Request, score: Callable[[Array], Array]) -> Ranking:
-    """Rank by `score(users)`, a users x candidates block. It is called from this thread only."""
+def rank_scores(
+    request: Request,
+    score: Callable[[Array], Array],
+    tie_width: float = 0.0,
+    threaded_block: int | None = None,
+) -> Ranking:
+    """Rank by `score(users)`, a users x candidates block, rounded to multiples of `tie_width`.
+
+    `score` is called from this thread alone, unless `threaded_block` gives its users per call.
+    """
 
     def fill(users: Array, heaps: Heaps) -> None:
         block = np.asarray(score(users))
@@ -68,9 +76,11 @@ def rank_scores(request: Request, score: Callable[[Array], Array]) -> Ranking:
             expected = f"{len(users)} users x {len(request.candidates)} items"
             raise InputError(f"The model's score gave shape {block.shape} for {expected}.")
         block = np.ascontiguousarray(block, np.float32 if block.dtype == np.float32 else np.float64)
-        offer(heaps, np.arange(len(users)), block, request.candidates, _NO_WEIGHTS)
+        offer(heaps, np.arange(len(users)), block, request.candidates, _NO_WEIGHTS, tie_width)
 
-    return request.run(max(_BLOCK_SCORES // max(len(request.candidates), 1), 1), 1, fill)
+    if threaded_block:
+        return request.run(threaded_block, request.threads, fill)
+    return request.run(max(BLOCK_SCORES // max(len(request.candidates), 1), 1), 1, fill)
 
 
 def rank_factors(
@@ -142,7 +152,7 @@ def _offer_products(
         end = min(start + _TILE_ITEMS, len(items))
         tile = products[: active * (end - start)].reshape(active, end - start)
         np.dot(user_vectors[:active], item_vectors[start:end].T, tile)
-        offer(heaps, rows[:active], tile, items[start:end], weights[start:end])
+        offer(heaps, rows[:active], tile, items[start:end], weights[start:end], 0.0)
 
 
 @njit(nogil=True, cache=True)

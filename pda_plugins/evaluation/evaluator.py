@@ -72,6 +72,8 @@ def evaluate(
     summary: dict[str, float] = {}
     per_user: dict[str, Array] = {}
     per_item = {"item": train.item_ids, "popularity": values}
+    if recent is not None:
+        per_item["popularity_recent"] = recent
     for cutoff in cutoffs:
         judged = judge.at(cutoff, values)
         results = _compute(chosen, judged, f"@{cutoff}")

@@ -3,16 +3,14 @@
 import numpy as np
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.data.profile import correlation
 from pda_plugins.evaluation.judged import JudgedLists, defined_mean, ratio
 from pda_plugins.popularity.groups import TAIL, TENTHS, item_groups
 
 
 def popularity_correlation(lists: JudgedLists) -> float:
     """Pearson's correlation of popularity and times recommended."""
-    if np.ptp(lists.popularity) == 0 or np.ptp(lists.exposure) == 0:
-        return np.nan
-    x, y = (values - values.mean() for values in (lists.popularity, lists.exposure))
-    return float((x * y).sum() / np.sqrt((x * x).sum() * (y * y).sum()))
+    return correlation(lists.popularity, lists.exposure)
 
 
 def recommendation_rate(lists: JudgedLists) -> Array:

@@ -12,7 +12,7 @@ from pda_plugins.evaluation.judged import defined_mean
 
 
 def rating_error(predictions: Table | np.ndarray, test: Interactions | None) -> dict[str, float]:
-    """RMSE over the test rows that have a prediction, and the share of those.
+    """RMSE over the test pairs that have a prediction, and the share of those.
 
     `predictions` is a table of user, item and prediction, or one value per test row; NaN is none.
     """
@@ -32,7 +32,5 @@ def rating_error(predictions: Table | np.ndarray, test: Interactions | None) -> 
         values = pd.Series(to_numbers(columns["prediction"][usable], name), pairs)
         wanted = pd.MultiIndex.from_arrays([test.users, test.items])
         predicted = values[~pairs.duplicated("last")].reindex(wanted).to_numpy()
-    return {
-        "RMSE": defined_mean((predicted - test.ratings) ** 2) ** 0.5,
-        "RMSE_share": float(np.mean(~np.isnan(predicted))),
-    }
+    errors = (predicted - test.ratings)[test.last_rows()]
+    return {"RMSE": defined_mean(errors**2) ** 0.5, "RMSE_share": float(np.mean(~np.isnan(errors)))}

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pda_plugins import plugins
-from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.data.arrays import Array, Rows, run_starts
 from pda_plugins.data.errors import InputError, check_choice, check_count, examples
 from pda_plugins.data.ids import as_ids, find
 from pda_plugins.data.interactions import Interactions
@@ -39,6 +39,16 @@ class Recommender(ABC):
         self.options = self.options_class.parse(type(self).__name__, options)
         self.details: dict[str, Any] = {}
         self._train: Interactions | None = None
+
+    @property
+    def predicts_ratings(self) -> bool:
+        """Whether scores are ratings, so that RMSE means something."""
+        return False
+
+    @property
+    def tie_width(self) -> float:
+        """Predicted ratings that agree to 1e-7 are tied, so that rounding does not rank them."""
+        return 1e-7 if self.predicts_ratings else 0.0
 
     def __repr__(self) -> str:
         changed = self.options.model_dump(exclude_defaults=True)
@@ -144,7 +154,30 @@ class Recommender(ABC):
         train = self.train
         everything = len(request.candidates) == train.n_items
         items = None if everything else train.item_ids[request.candidates]
-        return rank_scores(request, lambda users: self.score(train.user_ids[users], items))
+        return rank_scores(
+            request, lambda users: self.score(train.user_ids[users], items), self.tie_width
+        )
+
+    def predict(self, pairs: Data) -> Array:
+        """The score of each row's user and item; NaN where there is none, or either is unknown."""
+        rows = read_interactions(pairs)
+        users = find(self.train.user_ids, rows.user_ids)[rows.users]
+        items = find(self.train.item_ids, rows.item_ids)[rows.items]
+        known, predictions = (users >= 0) & (items >= 0), np.full(len(rows), np.nan)
+        if known.any():
+            predictions[known] = self.score_pairs(users[known], items[known])
+        return predictions
+
+    def score_pairs(self, users: Array, items: Array) -> Array:
+        """Scores of pairs of codes, picked from blocks of `score`."""
+        from pda_plugins.engine.topk import BLOCK_SCORES
+
+        order = np.argsort(users, kind="stable")
+        per_block, scores = max(BLOCK_SCORES // self.train.n_items, 1), np.empty(len(users))
+        for rows in np.split(order, run_starts(users[order])[per_block::per_block]):
+            asked, places = np.unique(users[rows], return_inverse=True)
+            scores[rows] = self.score(self.train.user_ids[asked])[places, items[rows]]
+        return scores
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
         """Write the options, the training pairs and every public attribute. `load` reads them."""

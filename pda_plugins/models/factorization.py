@@ -1,6 +1,6 @@
 """Matrix factorisation trained on pairs of items, on the fused kernel."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -27,6 +27,16 @@ class FactorOptions(Options):
     l2: float = Field(0.01, ge=0, description="Weight of half a sample's three squared norms")
 
 
+class Epochs(Protocol):
+    """A fit in progress."""
+
+    def run_epoch(self, epoch: int) -> float:
+        """Train, and return the mean loss."""
+
+    def vectors(self) -> tuple[Array, Array]:
+        """The users' and the items' vectors now."""
+
+
 class FactorModel(Recommender):
     """Training, early stopping and ranking. Subclasses say how popularity enters them."""
 
@@ -43,17 +53,20 @@ class FactorModel(Recommender):
         """What each item's ELU'(dot) is multiplied by when ranking."""
         return np.ones(self.train.n_items)
 
+    def start(self, validation: Interactions | None) -> Epochs:
+        return Training(self, validation)
+
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
-        training = Training(self, validation)
-        self.user_factors, self.item_factors = training.users.vectors, training.items.vectors
+        training = self.start(validation)
         validator = None if validation is None else Validator(self, validation)
-        best_epoch, best_recall, best = 0, -1.0, (self.user_factors, self.item_factors)
+        best_epoch, best_recall, best = 0, -1.0, None
         with epoch_bar(type(self).__name__, self.options.epochs, self.options.progress) as advance:
             for epoch in range(1, self.options.epochs + 1):
                 note = f"loss {training.run_epoch(epoch):.4f}"
                 if validator is None:
                     best_epoch = epoch
                 else:
+                    self.user_factors, self.item_factors = training.vectors()
                     recall = validator.recall()
                     if recall > best_recall:
                         best_epoch, best_recall = epoch, recall
@@ -63,8 +76,12 @@ class FactorModel(Recommender):
                 advance(note)
                 if epoch - best_epoch >= self.options.patience:
                     break
-        self.user_factors, self.item_factors = best
+        self.user_factors, self.item_factors = best or training.vectors()
         self.details |= {"epochs": epoch, "best_epoch": best_epoch}
+
+    def attach(self, log: Interactions) -> None:
+        super().attach(log)
+        self.details |= {"factors": self.options.factors, "max_epochs": self.options.epochs}
 
     def chosen_options(self) -> dict[str, Any]:
         return {"epochs": self.details["best_epoch"]}
@@ -98,17 +115,15 @@ class Training:
 
         train, self._options = model.train, model.options
         self._name, self._deconfound = type(model).__name__, model.deconfounded
-        options = model.options
-        model.details |= {
-            "engine": "fused",
-            "factors": options.factors,
-            "max_epochs": options.epochs,
-        }
+        model.details["engine"] = "fused"
         stages, weights = model.prepare(validation)
         self.sampler = Sampler(train.by_user, stages, weights.astype(np.float32))
         rng = np.random.default_rng([self._options.seed, 0])
         self.users = Embedding.initial(rng, train.n_users, self._options.factors)
         self.items = Embedding.initial(rng, train.n_items, self._options.factors)
+
+    def vectors(self) -> tuple[Array, Array]:
+        return self.users.vectors, self.items.vectors
 
     def run_epoch(self, epoch: int) -> float:
         """Train in place and return the mean loss. Draws depend on the seed and `epoch` only."""

@@ -25,9 +25,8 @@ class Options(BaseModel):
         cls, model: str, given: dict[str, Any], spelling: dict[str, str] | None = None
     ) -> Self:
         """Check the options. `spelling` gives the names that the user knows them by."""
-        for name in given:
-            if name not in cls.model_fields:
-                raise unknown_name(f"{model} option", name, cls.model_fields)
+        for name in given.keys() - cls.model_fields.keys():
+            raise unknown_name(f"{model} option", name, cls.model_fields)
         # Tuners hand over NumPy scalars, and whole numbers as floats.
         plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()}
         plain |= {name: int(v) for name, v in plain.items() if type(v) is float and v.is_integer()}
@@ -35,10 +34,28 @@ class Options(BaseModel):
             return cls(**plain)
         except ValidationError as error:
             first = error.errors()[0]
-            name = str(first["loc"][0]) if first["loc"] else "options"
             cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+            if not first["loc"]:
+                raise InputError(f"{model}: {cause}.") from None
+            name = str(first["loc"][0])
             shown = f"{(spelling or {}).get(name, name)}={first['input']!r:.60}"
             raise InputError(f"{model}({shown}): {cause}.") from None
+
+    @classmethod
+    def spelling(cls, renamed: dict[str, str]) -> dict[str, str]:
+        """A framework's name for each option. Progress is for the framework to show."""
+        return {name: renamed.get(name, name) for name in cls.model_fields if name != "progress"}
+
+    @classmethod
+    def parse_renamed(cls, model: str, given: dict[str, Any], renamed: dict[str, str]) -> Self:
+        """Check options that are given under a framework's names."""
+        spelling = cls.spelling(renamed)
+        ours = {theirs: name for name, theirs in spelling.items()}
+        for name in given.keys() - ours.keys():
+            if name in spelling:
+                raise InputError(f"Here, {model}'s option {name!r} is called {spelling[name]!r}.")
+            raise unknown_name(f"{model} option", name, ours)
+        return cls.parse(model, {ours[name]: value for name, value in given.items()}, spelling)
 
 
 class StageOptions(Options):

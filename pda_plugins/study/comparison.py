@@ -1,69 +1,106 @@
-"""Fitting and evaluating several models on one split."""
+"""The results of several models on the same splits."""
 
 import json
-import logging
-import sys
-import time
+import math
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from pda_plugins.data.errors import InputError, check_count
+from pda_plugins.data.errors import InputError
 from pda_plugins.data.splits import Split
-from pda_plugins.evaluation.evaluator import evaluate
-from pda_plugins.models.base import Recommender
-from pda_plugins.study.spec import build_model
+from pda_plugins.evaluation.evaluator import Evaluation
+from pda_plugins.evaluation.pooling import pool
+from pda_plugins.evaluation.significance import lower_than_highest
+from pda_plugins.study.spec import parse_model
 
-FEW_USERS = 200
-logger = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Fit:
+    """One model on one split."""
+
+    details: dict[str, Any]
+    evaluation: Evaluation
+    seconds: float
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One model's result, or the `error` that stopped it. `model` is the text that named it."""
+    """One model's fits, or the `error` that stopped it. `model` is the text that named it."""
 
     model: str
     options: dict[str, Any] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
-    summary: dict[str, float] = field(default_factory=dict)
-    counts: dict[str, float] = field(default_factory=dict)
-    fit_seconds: float = 0.0
+    fits: list[Fit] = field(default_factory=list)
     error: Exception | None = None
+
+    @cached_property
+    def pooled(self) -> Evaluation:
+        return pool([fit.evaluation for fit in self.fits])
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The details on which all fits agree."""
+        first, *others = (fit.details for fit in self.fits)
+        return {n: v for n, v in first.items() if all(other.get(n) == v for other in others)}
+
+    @property
+    def label(self) -> str:
+        """The name for tables, which says so if the core stood in for a framework."""
+        stood_in = parse_model(self.model).framework and self.details["engine"] == "core"
+        return f"{self.model} [core]" if stood_in else self.model
 
 
 @dataclass(frozen=True)
 class Comparison:
     dataset: str
-    split: Split
+    splits: list[Split]
     seed: int
     k: list[int]
+    ties: str
     outcomes: list[Outcome]
 
     @property
     def finished(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.error is None]
 
+    @cached_property
+    def p_lower(self) -> dict[str, dict[str, float]]:
+        """By metric and model: the p-value that its ARP or PL is below the highest model's."""
+        results = {outcome.model: outcome.pooled for outcome in self.finished}
+        names = [f"{metric}@{k}" for metric in ("ARP", "PL") for k in self.k if len(results) > 1]
+        return {name: lower_than_highest(results, name) for name in names}
+
     def to_frame(self) -> pd.DataFrame:
-        """The results in long form, a row per model and metric."""
-        return pd.DataFrame(
-            {
-                "dataset": self.dataset,
-                "model": outcome.model,
-                "options": json.dumps(outcome.options, default=str),
-                "engine": outcome.details["engine"],
-                "fold": "all",
-                "seed": outcome.options.get("seed", self.seed),
-                "metric": metric,
-                "value": value,
-                "split": repr(self.split),
-                "details": json.dumps(outcome.details | outcome.counts),
-            }
-            for outcome in self.finished
-            for metric, value in outcome.summary.items()
-        )
+        """The results in long form, a row per model, fold and metric."""
+        rows = []
+        for outcome in self.finished:
+            parts: list[tuple[Any, str, dict[str, Any], Evaluation]] = [
+                (split.fold, repr(split), fit.details, fit.evaluation)
+                for split, fit in zip(self.splits, outcome.fits, strict=True)
+                if split.fold is not None
+            ]
+            parts.append(("all", describe_splits(self.splits), outcome.details, outcome.pooled))
+            for fold, split, details, evaluation in parts:
+                p_lower = self.p_lower if fold == "all" else {}
+                rows += [
+                    {
+                        "dataset": self.dataset,
+                        "model": outcome.model,
+                        "options": json.dumps(outcome.options, default=str),
+                        "engine": details["engine"],
+                        "fold": fold,
+                        "seed": outcome.options.get("seed", self.seed),
+                        "metric": metric,
+                        "value": value,
+                        "p_lower": p_lower.get(metric, {}).get(outcome.model, math.nan),
+                        "split": split,
+                        "details": json.dumps({"ties": self.ties} | details | evaluation.counts),
+                    }
+                    for metric, value in evaluation.summary.items()
+                ]
+        return pd.DataFrame(rows)
 
     def unequal_budgets(self) -> dict[str, dict[Any, list[str]]]:
         """For each of factors, max_epochs and trials that differs: the models by their value."""
@@ -78,65 +115,15 @@ class Comparison:
         return unequal
 
 
-class Contest:
-    """Models and settings, all checked here, before any data is read or any model fitted."""
-
-    def __init__(
-        self,
-        models: Sequence[str],
-        k: Sequence[int] = (20,),
-        factors: int = 64,
-        seed: int = 0,
-        threads: int | None = None,
-        min_rating: float | None = None,
-    ) -> None:
-        for cutoff in k:
-            check_count("k", cutoff)
-        self.k, self.seed, self.min_rating = sorted(set(k)), seed, min_rating
-        with redirect_stdout(sys.stderr):
-            self._models = {
-                text: build_model(text, factors=factors, seed=seed, threads=threads)
-                for text in models
-            }
-
-    def run(self, split: Split, dataset: str) -> Comparison:
-        """A model that fails is recorded with its error, and the others go on."""
-        if split.test.n_users < FEW_USERS:
-            logger.warning(
-                "Only %s test users: differences between models may be noise.", split.test.n_users
-            )
-        outcomes = []
-        for text, model in self._models.items():
-            logger.info("Fitting %s", text)
-            try:
-                # Frameworks print as they please, and standard output is for results.
-                with redirect_stdout(sys.stderr):
-                    outcomes.append(self._run_model(text, model, split))
-            except Exception as error:
-                logger.debug("%s failed", text, exc_info=True)
-                logger.error("%s failed: %s", text, describe_error(error))
-                outcomes.append(Outcome(text, error=error))
-        return Comparison(dataset, split, self.seed, self.k, outcomes)
-
-    def _run_model(self, text: str, model: Recommender, split: Split) -> Outcome:
-        start = time.perf_counter()
-        model.fit(split.train, split.validation)
-        seconds = time.perf_counter() - start
-        lists = model.recommend(
-            split.test_users, self.k[-1], unknown="skip", exclude=split.validation
-        )
-        result = evaluate(
-            lists,
-            split.train,
-            split.test,
-            self.k,
-            validation=split.validation,
-            min_rating=self.min_rating,
-        )
-        details = {"engine": "core"} | model.details
-        return Outcome(
-            text, model.effective_options(), details, result.summary, result.counts, seconds
-        )
+def describe_splits(splits: Sequence[Split]) -> str:
+    first = splits[0]
+    if len(splits) == 1:
+        return repr(first)
+    return (
+        f"{len(splits)} {first.description}: {len(first.train) + len(first.test):,} rows, "
+        f"{sum(split.test.n_users for split in splits):,} test users in all. "
+        f"Dropped rows: {first.dropped.get('repeated', 0):,} repeated."
+    )
 
 
 def describe_error(error: Exception) -> str:

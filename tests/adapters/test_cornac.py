@@ -148,5 +148,15 @@ def test_cornacs_own_model_scores_the_same_on_our_split(stages, split):
     assert ours["Recall@20"] == pytest.approx(native["Recall@20"])
 
 
+def test_the_core_userknn_gives_cornac_its_minimums(rows):
+    method = RatioSplit(rows, seed=0)
+    model = pda_cornac.PDAUserKNN(min_nbrs=8, min_sim=0.05)
+    assert 1 < figures(method, model, cornac.metrics.RMSE(), Recall(k=5))["RMSE"] < 3
+    scores = model.core.score(method.train_set.user_ids[:1], model.item_ids)[0]
+    ranked, _ = model.rank(0)
+    assert 0 < np.isfinite(scores).sum() < len(scores)
+    assert np.isfinite(scores[ranked[: np.isfinite(scores).sum()]]).all()  # Cornac puts NaN first
+
+
 def test_shared_factors_do_not_become_neighbours():
     assert build_model("cornac:ItemKNN", factors=64).effective_options()["k"] == 20

@@ -94,6 +94,33 @@ def test_fit_recommend_and_audit(cli, log):
     )
 
 
+def test_compare_over_folds_with_three_frameworks(cli):
+    models = [
+        "lenskit:UserKNN(min_nbrs=2, min_sim=-1)",
+        "lenskit:BMF(bias=False)",
+        "cornac:UserKNN",
+        "recbole:Pop",
+    ]
+    flags = [word for model in models for word in ("-m", model)]
+    printed = cli(
+        "compare", "log.csv", *flags, "--folds", 2, "--scenario", 3, "--factors", 4, "--out", "out"
+    ).out
+    assert printed.count(f"{models[0]} [core]") >= 2
+    assert "made-up ratings" in printed
+    results = pd.read_csv("out/results.csv").set_index(["metric", "fold", "model"])
+    assert results.engine["PL@20", "all"].tolist() == ["core", "lenskit", "cornac", "recbole"]
+    assert (results.p_lower["PL@20", "all"] < 0.005).tolist() == [True, True, True, False]
+    assert printed.count("*") == 2 * 3 + 1
+    rmse = results.value["RMSE"].xs(models[0], level="model")
+    assert rmse["all"] == pytest.approx((rmse["1"] + rmse["2"]) / 2)
+
+
+def test_describe(cli):
+    assert "drift from previous" in cli("describe", "log.csv").out
+    profile = json.loads(cli("describe", "log.csv", "--stages", 4, "--json").out)
+    assert (profile["users"], len(profile["drift"])) == (400, 4)
+
+
 def test_models_lists_options(cli):
     assert "gamma=0.22" in cli("models").out
     assert "Exponent of popularity" in cli("models", "PD").out
@@ -109,7 +136,8 @@ def test_models_lists_options(cli):
         ("compare log.csv -m cornak:BPR", "Did you mean 'cornac'"),
         ("compare log.csv --min-count 999", "Lower min_count"),
         ("compare log.csv --split time", "--at"),
-        ("compare log.csv --split random --stages 5", "belong to --split stage"),
+        ("compare log.csv --split random --stages 5", "belongs to --split stage"),
+        ("compare log.csv --fold-column part", "no column 'part'"),
         ("compare log.csv --user who", "no column 'who'"),
         ("compare log.csv --end soon", "'soon'"),
         ("compare log.csv --out log.csv/out", "Not a directory"),
@@ -126,7 +154,7 @@ def test_a_mistake_is_one_message_and_status_2(cli, arguments, message):
     assert not printed.out
 
 
-@pytest.mark.parametrize("framework", ["recbole", "cornac"])
+@pytest.mark.parametrize("framework", ["recbole", "cornac", "lenskit"])
 def test_a_missing_framework_gives_the_install_command(cli, monkeypatch, framework):
     monkeypatch.setitem(sys.modules, framework, None)  # how Python marks a module as absent
     printed = cli("compare", "log.csv", "-m", f"{framework}:BPR", status=2)

@@ -1,0 +1,151 @@
+"""`lenskit:Name`: any LensKit scorer as one of our recommenders."""
+
+import importlib
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from lenskit.data import ItemList, RecQuery
+from lenskit.pipeline import Component
+from lenskit.pipeline.components import component_inputs
+from lenskit.training import TrainingOptions
+from pydantic import ValidationError
+
+import pda_lenskit
+from pda_lenskit.checks import check_keys, config_keys
+from pda_lenskit.components import CoreScorer
+from pda_lenskit.dataset import to_dataset
+from pda_plugins import InputError, Interactions, Recommender
+from pda_plugins.data.arrays import Array, run_starts
+from pda_plugins.data.errors import unknown_name
+
+if TYPE_CHECKING:
+    from pda_plugins.engine.topk import Ranking, Request
+
+# Quick to import first. Some are missing from a release, or need a package that may not be there.
+_MODULES = (
+    "basic",
+    "basic.popularity",
+    "knn",
+    "als",
+    "knn.association",
+    "funksvd",
+    "flexmf",
+    "sklearn.svd",
+    "sklearn.nmf",
+    "implicit",
+    "hpf",
+    "graphs.lightgcn",
+)
+_OURS = {"BMF": "BiasedMF"} | {n: n for n in ("BiasedMF", "UserKNN", "PD", "PDA", "PDG", "BPRMF")}
+_PREDICT_RATINGS = ("Bias", "BiasedMF", "BiasedSVD", "FlexMFExplicit", "FunkSVD")
+
+
+def build(name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
+    return LensKitModel(name, options, **shared)
+
+
+class LensKitModel(Recommender):
+    """LensKit trains and scores, given each user's history as a pipeline would; the core ranks."""
+
+    def __init__(
+        self, name: str, settings: dict[str, Any], factors: int = 64, **options: Any
+    ) -> None:
+        super().__init__(**options)
+        self._class = _scorer_class(name)
+        known = config_keys(self._class)
+        shared = {
+            "embedding_size": factors,
+            "threads": self.options.threads,
+            "seed": self.options.seed,
+        }
+        if settings.keys() & {"features", "embedding_size_exp"}:  # its other names
+            del shared["embedding_size"]
+        self._settings = {key: value for key, value in shared.items() if key in known} | settings
+        if not issubclass(self._class, CoreScorer):
+            check_keys(self._class, settings.keys() - {"embedding_size_exp"})
+        try:
+            self._scorer = self._class(**self._settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = f"{first['loc'][0]}={first['input']!r}" if first["loc"] else "..."
+            raise InputError(f"lenskit:{name}({where}): {first['msg']}.") from None
+
+    def effective_options(self) -> dict[str, Any]:
+        return {n: value for n, value in self._scorer.dump_config().items() if n != "threads"}
+
+    @property
+    def predicts_ratings(self) -> bool:
+        named = self._class.__name__.removesuffix("Scorer") in _PREDICT_RATINGS
+        return named or getattr(self._scorer.config, "feedback", None) == "explicit"
+
+    def learn(self, train: Interactions, validation: Interactions | None) -> None:
+        self._scorer = scorer = self._class(**self._settings)
+        self._core: Recommender | None = None
+        if isinstance(scorer, CoreScorer) and getattr(scorer, "engine", "core") == "core":
+            scorer.train_on_log(train, validation)
+            self._core, self.details = scorer.core, scorer.core.details | self.details
+            return
+        if self.predicts_ratings and train.ratings is None:
+            raise InputError(
+                f"{self._class.__name__} predicts ratings, and the data has none. Name the column "
+                "with --rating or, for a nearest-neighbour model, set feedback='implicit'."
+            )
+        scorer.train(to_dataset(train), TrainingOptions(rng=self.options.seed))
+        self._takes_query = "query" in component_inputs(scorer)
+        config = self.effective_options()
+        names = {"factors": "embedding_size", "epochs": "epochs", "max_epochs": "epochs"}
+        self.details |= {ours: config[key] for ours, key in names.items() if key in config}
+        self.details["engine"] = "lenskit"
+
+    def rank(self, request: "Request") -> "Ranking":
+        return super().rank(request) if self._core is None else self._core.rank(request)
+
+    def score(self, users: Any, items: Any = None) -> Array:
+        if self._core is not None:
+            return self._core.score(users, items)
+        codes, candidates = self.user_codes(users), _item_list(self.item_codes(items))
+        scores = np.empty((len(codes), len(candidates)), np.float32)
+        for row, user in enumerate(codes.tolist()):
+            scores[row] = self._score_user(user, candidates)
+        return scores
+
+    def score_pairs(self, users: Array, items: Array) -> Array:
+        if self._core is not None:
+            return self._core.score_pairs(users, items)
+        order, scores = np.argsort(users, kind="stable"), np.empty(len(users))
+        for rows in np.split(order, run_starts(users[order])[1:]):
+            asked, places = np.unique(items[rows], return_inverse=True)
+            scores[rows] = self._score_user(int(users[rows[0]]), _item_list(asked))[places]
+        return scores
+
+    def _score_user(self, user: int, candidates: ItemList) -> Array:
+        if not self._takes_query:
+            return self._scorer(items=candidates).scores()
+        train = self.train
+        own = slice(*train.by_user.starts[user : user + 2])
+        fields = {} if train.ratings is None else {"rating": train.ratings[own]}
+        query = RecQuery(user_id=user, history_items=_item_list(train.items[own], **fields))
+        return self._scorer(query=query, items=candidates).scores()
+
+
+def _item_list(codes: Array, **fields: Array) -> ItemList:
+    return ItemList(item_ids=codes.astype(np.int64), **fields)
+
+
+def _scorer_class(name: str) -> type[Any]:
+    """One of our wrappers, or else LensKit's scorer of this name, with or without "Scorer"."""
+    if name in _OURS:
+        return getattr(pda_lenskit, _OURS[name])
+    found: dict[str, type[Any]] = {}
+    for module in _MODULES:
+        with suppress(ImportError):
+            package = importlib.import_module(f"lenskit.{module}")
+            for own in dir(package):
+                if own.endswith(("Scorer", "PopScore")) or own in ("ALS", "BPR"):
+                    value = getattr(package, own)
+                    if issubclass(value, Component) and hasattr(value, "train"):
+                        found |= {own: value, own.removesuffix("Scorer"): value}
+        if name in found:
+            return found[name]
+    raise unknown_name("LensKit scorer", name, [*_OURS, *found])

@@ -1,0 +1,30 @@
+"""LensKit's data as our logs, and back."""
+
+import numpy as np
+import pandas as pd
+from lenskit.data import Dataset, ItemListCollection, from_interactions_df
+
+from pda_plugins import Interactions, read_interactions
+
+_NAMES = {"user_id": "user", "item_id": "item", "rating": "rating", "timestamp": "timestamp"}
+
+
+def to_log(data: Dataset | ItemListCollection) -> Interactions:
+    if isinstance(data, ItemListCollection):
+        frame = data.to_df()
+    else:
+        frame = data.interaction_table(format="pandas", original_ids=True)
+    return read_interactions(
+        frame[[name for name in _NAMES if name in frame]].rename(columns=_NAMES)
+    )
+
+
+def to_dataset(log: Interactions) -> Dataset:
+    """The distinct pairs, with our codes as their ids."""
+    log = log.distinct
+    columns = {"user_id": log.users.astype(np.int64), "item_id": log.items.astype(np.int64)}
+    if log.ratings is not None:
+        columns["rating"] = log.ratings
+    if log.timestamps is not None:
+        columns["timestamp"] = log.timestamps.astype(np.int64)
+    return from_interactions_df(pd.DataFrame(columns))

@@ -1,0 +1,102 @@
+"""UserKNN with every option in effect: on LensKit's scorer where it can, on the core otherwise."""
+
+from typing import Any, Literal, Self, cast
+
+import numpy as np
+from lenskit.data import Dataset, ItemList, QueryInput, RecQuery
+from lenskit.knn import UserKNNScorer
+from lenskit.training import TrainingOptions
+from pydantic import Field, model_validator
+
+import pda_plugins
+from pda_lenskit.components import CoreScorer, config_class
+from pda_plugins.data.arrays import Array
+from pda_plugins.models.knn import UserKNNOptions, check_ratings
+
+# LensKit's cosines are single precision: one that is exactly 0, or exactly min_sim, is off by this.
+_ROUNDING = 1e-6
+
+
+class EngineOptions(UserKNNOptions):
+    engine: Literal["auto", "lenskit", "core"] = Field(
+        "auto", description="auto takes LensKit's scorer wherever it can express the options"
+    )
+
+    def beyond_lenskit(self) -> list[str]:
+        beyond = {
+            "min_sim below 0": self.min_sim < 0,
+            "min_nbrs=0": self.min_nbrs == 0,
+            "similarity_over='common'": self.similarity_over == "common",
+            "center=False": not self.center and self.feedback == "explicit",
+        }
+        return [option for option, is_set in beyond.items() if is_set]
+
+    @model_validator(mode="after")
+    def _engine_can(self) -> Self:
+        if self.engine == "lenskit" and self.beyond_lenskit():
+            raise ValueError(f"engine='lenskit' cannot do {', '.join(self.beyond_lenskit())}")
+        return self
+
+
+UserKNNConfig = config_class("UserKNNConfig", EngineOptions)
+UserKNNConfig.__module__ = __name__
+
+
+class _CosineScorer(UserKNNScorer):
+    """LensKit leaves a query's history unnormalised, so in a pipeline min_sim is no cosine."""
+
+    def _get_user_data(self, query: RecQuery) -> Any:
+        user = super()._get_user_data(query)
+        if user is None:
+            return None
+        squares = np.square(user.ratings).sum()
+        if (history := query.query_items) is not None:
+            # The norm is over all of the user's items, also those that training lacks.
+            ratings = history.field("rating") if self.config.explicit else np.ones(len(history))
+            squares = np.square(np.asarray(ratings, np.float32) - user.mean).sum()
+        return user._replace(ratings=user.ratings / np.float32(np.sqrt(squares) or 1))
+
+
+class UserKNN(CoreScorer):
+    """Takes the options of `pda_plugins.UserKNN`, and `engine` to force "lenskit" or "core"."""
+
+    config: UserKNNConfig  # type: ignore[valid-type]
+    core_class, options_class = pda_plugins.UserKNN, EngineOptions
+
+    @property
+    def engine(self) -> str:
+        """The one that computes the scores: "lenskit" or "core"."""
+        options = cast(EngineOptions, self._options(dict(self.config)))
+        return "core" if options.engine == "core" or options.beyond_lenskit() else "lenskit"
+
+    def is_trained(self) -> bool:
+        return hasattr(self, "_stock") or super().is_trained()
+
+    def train(self, data: Dataset, options: TrainingOptions | None = None) -> None:
+        options = options or TrainingOptions()
+        if self.engine == "core":
+            super().train(data, options)
+        elif options.retrain or not self.is_trained():
+            own = self.new_core().options
+            check_ratings(
+                own.feedback, own.center, data.interaction_table(format="pandas").get("rating")
+            )
+            stock = _CosineScorer(
+                max_nbrs=own.max_nbrs,
+                min_nbrs=own.min_nbrs,
+                min_sim=max(own.min_sim - _ROUNDING, _ROUNDING),
+                feedback=own.feedback,
+            )
+            stock.train(data, options)
+            self._stock = stock
+
+    def __call__(self, query: QueryInput, items: ItemList) -> ItemList:
+        if hasattr(self, "_stock"):
+            return self._stock(query, items)
+        return super().__call__(query, items)
+
+    def _score_all(self, query: RecQuery) -> Array:
+        if (history := query.query_items) is None:
+            return super()._score_all(query)
+        core = cast(pda_plugins.UserKNN, self.core)
+        return core.score_history(history.ids(), history.field("rating"), query.user_id)

@@ -1,0 +1,82 @@
+"""Our metrics in LensKit's analysis."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from lenskit.data import ItemList, ItemListCollection
+from lenskit.metrics import Metric
+from lenskit.splitting import TTSplit
+
+import pda_plugins
+from pda_lenskit.dataset import to_log
+from pda_plugins import Evaluation, InputError, plugins
+from pda_plugins.data.errors import check_count
+
+_UserList = tuple[Any, Any]
+
+
+def evaluate(
+    outputs: ItemListCollection, split: TTSplit, n: Any = 20, **options: Any
+) -> Evaluation:
+    """`pda_plugins.evaluate` on LensKit's lists, with values per user and per item."""
+    return _evaluate([(key.user_id, items.ids()) for key, items in outputs], split, n, **options)
+
+
+def _evaluate(lists: list[_UserList], split: TTSplit, n: Any, **options: Any) -> Evaluation:
+    filled = [(user, items) for user, items in lists if len(items)]
+    table = {
+        "user": pd.Index([user for user, _ in filled]).repeat([len(items) for _, items in filled]),
+        "item": np.concatenate([items for _, items in filled] or [[]]),
+        "rank": np.concatenate([np.arange(len(items)) for _, items in filled] or [np.arange(0)]),
+    }
+    train, test = to_log(split.train), to_log(split.test)
+    return pda_plugins.evaluate(pd.DataFrame(table), train, test, n, **options)
+
+
+class BiasMetric(Metric):
+    """One of our metrics by name, for `RunAnalysis` or `MeasurementCollector`, on `split.test`.
+
+    Its summary is `name@n.value`, or a value for each part of a metric that has several.
+    """
+
+    def __init__(self, metric: str, split: TTSplit, n: int = 20) -> None:
+        check_count("n", n)
+        plugins.lookup("metric", metric)
+        self.metric, self.split, self.n = metric, split, n
+        # LensKit tells a metric the test list and not the user, so the list has to name them.
+        self._tests = list(split.test)
+        self._users = {id(items): key.user_id for key, items in self._tests}
+
+    @property
+    def label(self) -> str:
+        return f"{self.metric}@{self.n}"
+
+    def measure_list(self, output: ItemList, test: ItemList, /) -> _UserList | None:
+        if id(test) in self._users:
+            return self._users[id(test)], output.ids()[: self.n]
+        if len(test):
+            raise InputError(f"{self.label} must be measured against its own split's test lists.")
+        return None
+
+    def summarize(self, values: list[_UserList | None], /) -> dict[str, float]:
+        lists = [value for value in values if value is not None]
+        summary = _evaluate(lists, self.split, self.n, metrics=[self.metric]).summary
+        parts = (name.partition("@")[0].removeprefix(self.metric).lstrip("_") for name in summary)
+        return {part or "value": v for part, v in zip(parts, summary.values(), strict=True)}
+
+    def create_accumulator(self) -> "_Accumulator":
+        """How LensKit 2026 gets to `summarize`."""
+        return _Accumulator(self)
+
+
+class _Accumulator:
+    def __init__(self, metric: BiasMetric) -> None:
+        self._metric = metric
+        self._values: list[_UserList | None] = []
+
+    def add(self, value: _UserList | None) -> None:
+        self._values.append(value)
+
+    def accumulate(self) -> dict[str, float]:
+        return self._metric.summarize(self._values)

@@ -1,0 +1,9 @@
+"""Registers LensKit as a framework, without importing it."""
+
+from pda_plugins.models.framework import Framework
+from pda_plugins.plugins import hookimpl
+
+
+@hookimpl
+def pda_frameworks() -> dict[str, Framework]:
+    return {"lenskit": Framework("lenskit", "pda_lenskit.bridge", ("PDA", "ImplicitMF"))}

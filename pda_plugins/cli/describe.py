@@ -1,0 +1,38 @@
+"""`pda describe`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from pda_plugins.cli import flags
+
+
+def describe(
+    data: flags.Data,
+    stages: Annotated[int, Option(min=2, help="Stages to measure drift over.")] = 10,
+    scenario: flags.Scenario = None,
+    seed: flags.Seed = 0,
+    start: flags.Start = None,
+    end: flags.End = None,
+    user: flags.User = None,
+    item: flags.Item = None,
+    rating: flags.Rating = None,
+    timestamp: flags.Timestamp = None,
+    time_format: flags.TimeFormat = None,
+    json: flags.Json = False,
+) -> None:
+    """Show a log's size, long tail and drift, and how ratings go with popularity."""
+    import pda_plugins as pda
+    from pda_plugins.report.machine import print_json
+    from pda_plugins.report.terminal import print_profile
+
+    columns = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
+    log = flags.read_log(data, start, end, time_format=time_format, **columns)
+    if scenario is not None:
+        log = pda.scenario(log, scenario, seed)
+    profile: dict[str, Any] = pda.describe(log)
+    drift = None if log.timestamps is None else pda.drift(log, stages).reset_index()
+    if json:
+        print_json(profile | {"drift": None if drift is None else drift.to_dict("records")})
+    else:
+        print_profile(profile, drift)

@@ -1,0 +1,33 @@
+"""One evaluation out of several folds'."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pda_plugins.data.errors import InputError
+from pda_plugins.data.profile import correlation
+from pda_plugins.evaluation.evaluator import Evaluation
+
+
+def pool(folds: Sequence[Evaluation]) -> Evaluation:
+    """Means over the folds, except PopCorr: each item's popularity and exposure are summed first.
+
+    `per_user` has every fold's users, `per_item` the sums, and `counts` the totals.
+    """
+    if not folds:
+        raise InputError("There are no evaluations to pool.")
+    if len(folds) == 1:
+        return folds[0]
+    summary = pd.DataFrame([fold.summary for fold in folds]).mean().to_dict()
+    per_item = pd.concat([fold.per_item for fold in folds]).groupby("item", sort=False)
+    sums = per_item.sum(numeric_only=True)
+    for name in summary:
+        metric, _, k = name.partition("@")
+        if metric in ("PopCorr", "PopCorr_recent"):
+            popularity = sums[metric.replace("PopCorr", "popularity")]
+            summary[name] = correlation(popularity.to_numpy(), sums[f"recommended@{k}"].to_numpy())
+    counts = {name: sum(fold.counts.get(name, 0) for fold in folds) for name in folds[0].counts}
+    if "share_cut_in_tie" in counts:
+        counts["share_cut_in_tie"] /= len(folds)
+    per_user = pd.concat([fold.per_user for fold in folds], ignore_index=True)
+    return Evaluation(summary, per_user, sums.reset_index(), counts)
