@@ -13,23 +13,12 @@ from recbole.quick_start import objective_function
 
 import pda_cornac
 import pda_plugins as pda
-from benchmarks.logs import LOGS, MOVIELENS
+from benchmarks.logs import DATA, MOVIELENS, REFERENCE, STUDIES, timestamped
 from benchmarks.targets import Targets
-from pda_plugins.report.terminal import figure, print_table
-from pda_plugins.study.contest import Contest
+from pda_plugins.report.tables import figure
+from pda_plugins.report.terminal import print_table
 
 SEEDS = (0, 1, 2)
-MODELS = (
-    "MostPop",
-    "BPRMF",
-    "PDG",
-    "PD",
-    "PDA",
-    "MostRecent",
-    "DecayPop",
-    "recbole:PDA",
-    "cornac:PDA",
-)
 METRICS = (
     "Recall@20",
     "NDCG@20",
@@ -42,18 +31,15 @@ METRICS = (
 
 
 def stage_splits(targets: Targets) -> None:
-    for name, source in LOGS.items():
-        log, results = source.read(), []
-        for seed in SEEDS:
-            split = pda.stage_split(log, min_count=source.min_count, seed=seed)
-            results.append(Contest(MODELS, seed=seed).run(split, name).to_frame())
-        means = pd.concat(results).pivot_table("value", "model", "metric").loc[list(MODELS)]
+    results = pda.run_study(STUDIES / "zhang.yaml", data_dir=DATA).results
+    for name, own in results.groupby("dataset", sort=False):
+        means = own.pivot_table("value", "model", "metric", sort=False)
         rows = ([model, *(figure(m, row[m]) for m in METRICS)] for model, row in means.iterrows())
         print_table((name, *METRICS), rows)
         recall = means["Recall@20"]
-        for worse, better in pairwise(source.reference):
+        for worse, better in pairwise(REFERENCE[name]):
             targets.at_least(f"{name}: {better} / {worse}", recall[better] / recall[worse], 1)
-        for model, reference in source.reference.items():
+        for model, reference in REFERENCE[name].items():
             targets.at_least(f"{name}: {model} / reference", recall[model] / reference, 0.9)
         for model in ("recbole:PDA", "cornac:PDA"):
             targets.at_most(f"{name}: gap of {model}", abs(recall[model] / recall["PDA"] - 1), 0.05)
@@ -82,7 +68,8 @@ def random_splits(targets: Targets) -> None:
     """A forecast has no future to predict here, and the default must not cost accuracy."""
     logs = {"MovieLens 100K": pda.read_interactions(MOVIELENS)}
     for name in ("MovieTweetings", "Online Retail"):
-        logs[name] = pda.k_core(LOGS[name].read(), LOGS[name].min_count)
+        dataset = timestamped(name)
+        logs[name] = pda.k_core(dataset.log, dataset.settings["min_count"])
     rows = []
     for name, log in logs.items():
         frame = log.distinct.to_frame()

@@ -7,7 +7,7 @@ import numpy as np
 
 import pda_plugins as pda
 from benchmarks import peers
-from benchmarks.logs import LOGS
+from benchmarks.logs import timestamped
 from pda_plugins.models.validation import Validator
 from pda_plugins.report.terminal import print_table
 
@@ -45,7 +45,7 @@ def curve(steps: Iterator[peers.Step], split: pda.Split) -> list[tuple[float, fl
 
 
 def main() -> None:
-    split = pda.stage_split(LOGS[LOG].read(), min_count=LOGS[LOG].min_count)
+    (split,) = timestamped(LOG).splits(seed=0)
     next(peers.core(split.train))  # compiles
     points = {
         name: [

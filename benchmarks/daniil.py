@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 import pda_plugins as pda
-from benchmarks.logs import DATA
+from benchmarks.logs import DATA, STUDIES
 from benchmarks.targets import Targets
 from pda_plugins.evaluation.significance import SIGNIFICANT
 from pda_plugins.report.terminal import print_table
 from pda_plugins.study.comparison import Outcome
-from pda_plugins.study.contest import Contest
+from pda_plugins.study.definition import read_definition
+from pda_plugins.study.planning import Plan
+from pda_plugins.study.running import run_plan
+from pda_plugins.study.store import Store
 
 K = 10
 SCENARIOS = [f"scenario_{number}" for number in range(1, 6)]
@@ -52,12 +55,27 @@ def published_rows() -> list[dict[str, Any]]:
     return rows
 
 
-def load_folds(data: str, movielens: Path) -> list[pda.Split]:
-    """The authors' own folds for Book-Crossing and its scenarios, and ours for the others."""
-    if data in ("epinions", "ml-1m"):
-        return pda.user_folds(DATA / "epinions.parquet" if data == "epinions" else movielens)
-    frame = pd.read_csv(DATA / "book-crossing.csv")
-    return pda.column_folds(frame.assign(rating=frame.get(data, frame.rating)), "test_fold")
+class Runner:
+    """Runs models on one data set under daniil.yaml. Cells that `out` holds do not run again."""
+
+    def __init__(self, data: str, movielens: Path, out: Path) -> None:
+        self._study, self._out = read_definition(STUDIES / "daniil.yaml"), out / data
+        # The authors' own folds for Book-Crossing and its scenarios, and ours for the others.
+        files = {"epinions": "epinions.parquet", "ml-1m": movielens.resolve()}
+        others = [{"name": name, "log": file, "split": "users"} for name, file in files.items()]
+        (section,) = (s for s in [*self._study["data"], *others] if s["name"] == data)
+        section["split"] = {"kind": "users", "seed": 0} if data in files else self._study["split"]
+        self._study["data"], self._name = section, data
+
+    def folds(self) -> list[pda.Split]:
+        return Plan(self._study, DATA).datasets[self._name].splits(seed=0)
+
+    def run(self, models: list[str], seeds: range = range(1)) -> list[Outcome]:
+        plan = Plan(self._study | {"models": models, "seeds": seeds}, DATA)
+        (comparison,) = run_plan(plan, Store(self._out))
+        for failure in comparison.failure_rows():
+            raise RuntimeError(failure)
+        return comparison.outcomes
 
 
 def knn_options(row: dict[str, Any]) -> dict[str, int]:
@@ -69,7 +87,8 @@ def model_text(row: dict[str, Any], dmf_epochs: int) -> str:
     match row["framework"], row["model"]:
         case "lenskit", "UserKNN":
             options = ", ".join(f"{name}={value}" for name, value in knn_options(row).items())
-            return f"lenskit:UserKNN({options})"
+            # LensKit's own scorer is too slow on Epinions' 296,000 items.
+            return f"lenskit:UserKNN({options}{', engine=core' * (row['data'] == 'epinions')})"
         case "cornac", "UserKNN" if row["data"] == "epinions":  # Cornac's own would take hours
             options = f"min_sim=-1, min_nbrs=0, max_nbrs={row['max_nbrs']:.0f}"
             return f"cornac:PDAUserKNN({options}, similarity_over=common)"
@@ -83,13 +102,6 @@ def model_text(row: dict[str, Any], dmf_epochs: int) -> str:
             penalty = row["regularization"] or 1e-6
             return f"lenskit:BMF(bias={row['bias']}, {size}, regularization={penalty})"
     return f"DMF(factors={row['factors']}, epochs={dmf_epochs})"
-
-
-def run(text: str, folds: list[pda.Split], seed: int = 0) -> Outcome:
-    (outcome,) = Contest([text], k=[K], seed=seed, ties="id").run(folds, "").outcomes
-    if outcome.error:
-        raise outcome.error
-    return outcome
 
 
 def figures_of(result: pda.Evaluation) -> dict[str, float]:
@@ -126,9 +138,9 @@ def gap(ours: dict[str, float], wanted: dict[str, Any], tolerance: dict[str, flo
     return max(abs(ours[metric] - wanted[metric]) / limit for metric, limit in tolerance.items())
 
 
-def gap_over_seeds(text: str, folds: list[pda.Split], row: dict[str, Any]) -> float:
+def gap_over_seeds(text: str, runner: Runner, row: dict[str, Any]) -> float:
     """The published figures' distance from the range that ten seeds span."""
-    seeds = pd.DataFrame([figures_of(run(text, folds, seed).pooled) for seed in range(10)])
+    seeds = pd.DataFrame([figures_of(run.pooled) for run in runner.run([text], range(10))[0].runs])
     spans = ", ".join(f"{m} {seeds[m].min():.3f} to {seeds[m].max():.3f}" for m in BMF_TOLERANCE)
     print(f"{row['data']}, {text} over ten seeds: {spans}")
     nearest = {m: float(np.clip(row[m], seeds[m].min(), seeds[m].max())) for m in BMF_TOLERANCE}
@@ -137,26 +149,26 @@ def gap_over_seeds(text: str, folds: list[pda.Split], row: dict[str, Any]) -> fl
 
 def reproduce(
     rows: list[dict[str, Any]],
-    folds: list[pda.Split],
+    runner: Runner,
     dmf_epochs: int,
     gaps: dict[str, list[float]],
 ) -> None:
     """Print one data set's part of one table, and add its gaps to `gaps`."""
     data, model = rows[0]["data"], rows[0]["model"]
-    outcomes = [run(model_text(row, dmf_epochs), folds) for row in rows]
-    results = {outcome.model: outcome.pooled for outcome in outcomes}
+    outcomes = runner.run([model_text(row, dmf_epochs) for row in rows])
+    results = {outcome.label: outcome.pooled for outcome in outcomes}
     p_values = {
         metric: pda.lower_than_highest(results, f"{metric}@{K}") for metric in ("ARP", "PL")
     }
     lines = []
     for row, outcome in zip(rows, outcomes, strict=True):
-        marked = tuple(m for m, p in p_values.items() if p[outcome.model] < SIGNIFICANT)
+        marked = tuple(m for m, p in p_values.items() if p[outcome.label] < SIGNIFICANT)
         lines.append([outcome.label, *cells(outcome.pooled, row, marked)])
         ours, kind = figures_of(outcome.pooled), (row["framework"], model)
         if kind == ("lenskit", "UserKNN") and data in SCENARIOS:
             gaps.setdefault("LensKit UserKNN, scenarios", []).append(gap(ours, row, KNN_TOLERANCE))
         elif kind == ("lenskit", "UserKNN"):
-            flawed = with_artefact(row, folds)
+            flawed = with_artefact(row, runner.folds())
             lines.append(["  without the items that LensKit 0.14 lost [core]", *cells(flawed, row)])
             if data == "book-crossing":
                 right = WITHOUT_ARTEFACT[row["min_sim"], row["min_nbrs"]]
@@ -168,7 +180,7 @@ def reproduce(
                 )
         elif kind == ("cornac", "BMF"):
             distance = gap(ours, row, BMF_TOLERANCE)
-            distance = distance if distance <= 1 else gap_over_seeds(outcome.model, folds, row)
+            distance = distance if distance <= 1 else gap_over_seeds(outcome.label, runner, row)
             gaps.setdefault("Cornac BMF", []).append(distance)
     print_table((f"Table {TABLES[model][data in SCENARIOS]}: {data}", *DIGITS), lines)
 
@@ -179,6 +191,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=list(TABLES), default=list(TABLES))
     parser.add_argument("--ml-1m", type=Path, default=DATA / "ml-1m" / "ratings.dat")
     parser.add_argument("--dmf-epochs", type=int, default=5)
+    parser.add_argument("--out", type=Path, default=Path("out/daniil"), help="where cells are kept")
     arguments = parser.parse_args()
     names = arguments.data or list(PUBLISHED_DMF)
     if not arguments.data and not arguments.ml_1m.exists():
@@ -189,7 +202,9 @@ def main() -> None:
     for model in arguments.models:
         for data in names:
             rows = [row for row in published if (row["data"], row["model"]) == (data, model)]
-            reproduce(rows, load_folds(data, arguments.ml_1m), arguments.dmf_epochs, gaps)
+            reproduce(
+                rows, Runner(data, arguments.ml_1m, arguments.out), arguments.dmf_epochs, gaps
+            )
     targets = Targets()
     for name, distances in gaps.items():
         targets.at_most(

@@ -15,7 +15,6 @@ from benchmarks.memory import peak_gigabytes
 from benchmarks.peers import THREADS, timed
 from benchmarks.targets import Targets
 from pda_plugins.report.terminal import print_table
-from pda_plugins.study.contest import Contest
 
 K, NEIGHBOURS = 10, 50
 LIKE_CORNAC = {"min_sim": -1, "min_nbrs": 0, "similarity_over": "common"}
@@ -84,11 +83,11 @@ def cornac(log: pda.Interactions) -> float:
 
 def epinions_folds() -> None:
     """With every neighbour, which is the most work."""
-    folds = pda.user_folds(DATA / "epinions.parquet")
-    contest = Contest(["UserKNN(min_sim=-1, max_nbrs=22164)"], k=[K], threads=THREADS)
-    (outcome,) = contest.run(folds, "Epinions").outcomes
-    if outcome.error:
-        raise outcome.error
+    model = "UserKNN(min_sim=-1, max_nbrs=22164)"
+    study = {"protocol": "daniil", "data": DATA / "epinions.parquet", "models": model}
+    done = pda.run_study(study, workers=1, threads=THREADS)
+    if len(done.failures):
+        raise RuntimeError(done.summary)
 
 
 def main() -> None:

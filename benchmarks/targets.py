@@ -18,5 +18,6 @@ class Targets:
     def finish(self) -> None:
         """Print the table, and exit with status 1 if a target is missed."""
         rows = [(*row[:3], "met" if row[3] else "MISSED") for row in self._rows]
-        print_table(("Target", "measured", "wanted", ""), rows)
+        if rows:
+            print_table(("Target", "measured", "wanted", ""), rows)
         sys.exit(0 if all(row[3] for row in self._rows) else 1)

@@ -36,3 +36,5 @@ from .models.popular import MostRecent as MostRecent
 from .plugins import hookimpl as hookimpl
 from .popularity.drift import drift as drift
 from .popularity.stages import stage_popularity as stage_popularity
+from .report.publishing import StudyResults as StudyResults
+from .report.publishing import run_study as run_study

@@ -52,6 +52,11 @@ def manager() -> pluggy.PluginManager:
     return plugins
 
 
+def packages() -> list[str]:
+    """The installed packages that supply plugins."""
+    return sorted({package.project_name for _, package in manager().list_plugin_distinfo()})
+
+
 def registered(kind: str) -> dict[str, Any]:
     """Everything of one kind ("model", "metric", "forecast" or "framework"), by name."""
     found: dict[str, Any] = {}

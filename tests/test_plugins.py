@@ -1,9 +1,12 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import pda_plugins as pda
 from pda_plugins import plugins
-from pda_plugins.study.contest import Contest
 
 
 class LeastPop(pda.Recommender):
@@ -37,11 +40,25 @@ def plugin():
 
 def test_a_plugins_model_metric_and_forecast_reach_a_comparison(plugin, split):
     pda.check_model(LeastPop)
-    rare, first = (
-        Contest(["LeastPop", "PDA(forecast=first, epochs=2)"], k=[7]).run(split, "").outcomes
-    )
+    study = {"data": split, "models": ["LeastPop", "PDA(forecast=first, epochs=2)"], "k": 7}
+    rare, first = pda.run_study(study, workers=1).comparisons[0].outcomes
     assert (rare.pooled.summary["Length@7"], rare.pooled.summary["APLT@7"]) == (7, 1)
     assert first.details["forecast"] == "first"
+
+
+def test_the_example_package_installs_and_reaches_a_study_in_worker_processes(python):
+    package = Path(__file__).parents[1] / "docs" / "example_plugin"
+    flags = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", "site"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *flags, package], check=True)
+    code = """
+import pda_plugins as pda, pda_example
+pda.check_model(pda_example.LeastPop)
+study = {"data": pda.generate_log(400, 300, 10_000), "models": ["LeastPop", "MostPop"]}
+results = pda.run_study(study, workers=2).results
+print(*results[results.metric == "Novelty@20"].value)
+"""
+    rare, popular = map(float, python(code, PYTHONPATH=str(Path("site").resolve())).split())
+    assert rare > 2 * popular > 0
 
 
 def test_two_plugins_cannot_share_a_name(plugin):

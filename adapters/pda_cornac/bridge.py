@@ -59,6 +59,7 @@ class CornacModel(CornacScores):
     ) -> None:
         super().__init__(**options)
         self._name, self._class = name, _model_class(name)
+        self.personalised = name not in ("MostPop", "BaselineOnly", "GlobalAvg")
         known = self._class._get_init_params()
         for key in settings.keys() - set(known):
             raise unknown_name(f"cornac:{name} option", key, known)
@@ -97,6 +98,9 @@ class CornacModel(CornacScores):
             for key in self._class._get_init_params()
             if key not in ignored
         }
+
+    def chosen_options(self) -> dict[str, Any]:
+        return {"max_iter": self.details["best_epoch"]} if "best_epoch" in self.details else {}
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         model, seed = self._new_model(), self.options.seed

@@ -53,6 +53,11 @@ class LensKitModel(Recommender):
     ) -> None:
         super().__init__(**options)
         self._class = _scorer_class(name)
+        self.personalised = name.removesuffix("Scorer") not in (
+            "Pop",
+            "Bias",
+            "TimeBoundedPopScore",
+        )
         known = config_keys(self._class)
         shared = {
             "embedding_size": factors,
@@ -78,6 +83,9 @@ class LensKitModel(Recommender):
     def predicts_ratings(self) -> bool:
         named = self._class.__name__.removesuffix("Scorer") in _PREDICT_RATINGS
         return named or getattr(self._scorer.config, "feedback", None) == "explicit"
+
+    def chosen_options(self) -> dict[str, Any]:
+        return {} if self._core is None else self._core.chosen_options()
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         self._scorer = scorer = self._class(**self._settings)

@@ -45,6 +45,7 @@ class RecBoleModel(Recommender):
     ) -> None:
         super().__init__(**options)
         self._name, self._model = name, _model_class(name)
+        self.personalised = name not in ("Pop", "Random")
         defaults = PlainConfig(self._model, "log").internal_config_dict
         for key in settings:
             if key in dataset_arguments or key in evaluation_arguments:
@@ -67,6 +68,9 @@ class RecBoleModel(Recommender):
         if (core := core_class(config)) is not None:
             keys = [*keys_of(core).values(), *(keys if torch_reasons(config) else ["learner"])]
         return {key: config[key] for key in keys if key not in ("threads", "show_progress")}
+
+    def chosen_options(self) -> dict[str, Any]:
+        return {"epochs": self.details["best_epoch"]} if self.details.get("best_epoch") else {}
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         config = self._config

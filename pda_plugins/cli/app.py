@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from pda_plugins.cli import audit, compare, demo, describe, fit, models, recbole, recommend
+from pda_plugins.cli import audit, compare, demo, describe, fit, models, recbole, recommend, run
 from pda_plugins.data.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     compare.compare,
+    run.run,
     audit.audit,
     describe.describe,
     fit.fit,

@@ -1,7 +1,7 @@
 """`pda audit`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -9,8 +9,8 @@ from pda_plugins.cli import flags
 
 
 def audit(
-    lists: Annotated[Path, Argument(help="Ranked lists: user, item, and rank or score.")],
-    train: Annotated[Path, Option(help="The log that the model learned from.")],
+    lists: Annotated[list[Path], Argument(help="Files of user, item, and rank or score.")],
+    train: Annotated[Path, Option(help="The log that the models learned from.")],
     test: Annotated[Path | None, Option(help="Held-out rows, for accuracy.")] = None,
     validation: Annotated[Path | None, Option(help="Rows that count as seen.")] = None,
     k: flags.Cutoffs = None,
@@ -18,6 +18,7 @@ def audit(
     popularity: Annotated[
         Literal["train", "recent"], Option(help="Over all training rows, or their last stage.")
     ] = "train",
+    out: flags.Folder = None,
     user: flags.User = None,
     item: flags.Item = None,
     rating: flags.Rating = None,
@@ -26,24 +27,28 @@ def audit(
     json: flags.Json = False,
 ) -> None:
     """Evaluate lists that any tool wrote. The column flags describe the logs."""
-    from pda_plugins import InputError, evaluate, read_lists
     from pda_plugins.report.machine import print_json
-    from pda_plugins.report.terminal import print_evaluation
+    from pda_plugins.report.publishing import publish
+    from pda_plugins.report.tables import amiss, figure
+    from pda_plugins.report.terminal import comparison_text, print_table
+    from pda_plugins.study.auditing import audit_lists
+    from pda_plugins.study.cells import Judging
 
-    try:
-        ranked = read_lists(lists)
-    except InputError:
-        if user is None and item is None:
-            raise
-        ranked = read_lists(lists, user=user, item=item)
-    columns = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-    logs = {
-        name: flags.read_log(path, time_format=time_format, **columns)
-        for name, path in {"train": train, "test": test, "validation": validation}.items()
-        if path is not None
-    }
-    result = evaluate(ranked, k=k or 20, min_rating=min_rating, popularity=popularity, **logs)  # type: ignore[arg-type]
+    columns: dict[str, Any] = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
+    files = {"train": train, "test": test, "validation": validation}
+    judging = Judging(tuple(sorted(set(k or [20]))), "given", min_rating)
+    comparison = audit_lists(
+        lists, files, columns | {"time_format": time_format}, judging, popularity
+    )
+    results = {outcome.label: outcome.pooled for outcome in comparison.outcomes}
+    first = next(iter(results.values()))
     if json:
-        print_json(result.summary)
+        summaries = {label: result.summary for label, result in results.items()}
+        print_json(summaries if len(lists) > 1 else first.summary)
+    elif len(lists) > 1:
+        print(comparison_text(comparison), end="")
     else:
-        print_evaluation(result)
+        print_table(("Metric", "Value"), ((n, figure(n, v)) for n, v in first.summary.items()))
+        print(f"{first.counts['users']:,} users judged: {amiss(first.counts) or 'nothing amiss'}.")
+    if out is not None:
+        publish("Popularity bias audit", comparison, out)

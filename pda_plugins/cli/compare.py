@@ -1,16 +1,11 @@
 """`pda compare`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
-from typer import Exit, Option
+from typer import Option
 
 from pda_plugins.cli import flags
-from pda_plugins.data.errors import InputError
-
-if TYPE_CHECKING:
-    from pda_plugins.data.splits import Split
-    from pda_plugins.study.contest import Contest
+from pda_plugins.cli.run import show
 
 DEFAULT_MODELS = ["PDA", "PD", "BPRMF", "DecayPop", "MostPop"]
 _MODEL_HELP = f"E.g. 'PDA(gamma=0.1)' or cornac:BPR; repeatable [{', '.join(DEFAULT_MODELS)}]."
@@ -45,6 +40,9 @@ def compare(
     ties: Annotated[Literal["random", "id"], Option(help="How equal scores rank.")] = "random",
     scenario: flags.Scenario = None,
     seed: flags.Seed = 0,
+    baseline: Annotated[flags.Text, Option(help="The report's baseline [the first model].")] = None,
+    report: flags.Report = True,
+    workers: Annotated[int, Option(min=1, help="Local processes.")] = 1,
     threads: flags.Threads = None,
     start: flags.Start = None,
     end: flags.End = None,
@@ -56,46 +54,24 @@ def compare(
     json: flags.Json = False,
 ) -> None:
     """Split a log, fit models, and show accuracy beside bias."""
-    import pda_plugins as pda
-    from pda_plugins.study.contest import Contest
-    from pda_plugins.study.plan import SplitPlan
+    from pda_plugins.report.publishing import run_study
+    from pda_plugins.study.planning import Plan
 
-    given = {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on, "at": at}
-    given |= {"n_folds": folds, "column": fold_column, "min_count": min_count}
-    plan = SplitPlan(split, {name: value for name, value in given.items() if value is not None})
-    contest = Contest(model or DEFAULT_MODELS, k or [20], factors, seed, threads, min_rating, ties)
-    columns = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-    log = flags.read_log(data, start, end, time_format=time_format, **columns)
-    if scenario is None:
-        splits, name = plan.apply(log, data, seed), data.name
-    else:
-        splits = plan.apply(pda.scenario(log, scenario, seed), data, seed)
-        name = f"{data.name}, with the made-up ratings of scenario {scenario}"
-    run_and_show(contest, splits, name, out, json)
-
-
-def run_and_show(
-    contest: "Contest", splits: list["Split"], dataset: str, out: Path | None, json: bool
-) -> None:
-    import logging
-
-    from pda_plugins.report.machine import print_json
-    from pda_plugins.report.terminal import print_comparison
-    from pda_plugins.study.comparison import describe_splits
-    from pda_plugins.study.store import save_results
-
-    logger = logging.getLogger(__name__)
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)  # fails now, not after the work
-    if json:
-        logger.info("%s", describe_splits(splits))
-    comparison = contest.run(splits, dataset)
-    if json:
-        print_json(comparison.to_frame().to_dict("records"))
-    else:
-        print_comparison(comparison)
-    if out is not None and comparison.finished:
-        logger.info("Wrote %s", save_results(comparison, out))
-    errors = [outcome.error for outcome in comparison.outcomes if outcome.error is not None]
-    if errors:
-        raise Exit(2 if all(isinstance(error, InputError) for error in errors) else 1)
+    log = {"log": data, "start": start, "end": end, "scenario": scenario, "scenario_seed": seed}
+    log |= {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
+    splitting = {"kind": split, "min_count": min_count, "n_folds": folds, "column": fold_column}
+    splitting |= {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on, "at": at}
+    study = {
+        "name": "Popularity bias comparison",
+        "data": log | {"time_format": time_format},
+        "split": splitting,
+        "models": list(dict.fromkeys(model or DEFAULT_MODELS)),
+        "seeds": seed,
+        "k": k or 20,
+        "factors": factors,
+        "ties": ties,
+        "min_rating": min_rating,
+        "baseline": baseline,
+    }
+    plan = Plan(study, name_keys=False)
+    show(run_study(plan, out, workers=workers, threads=threads, report=report), json)

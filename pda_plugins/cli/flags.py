@@ -25,7 +25,8 @@ Scenario = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, help="Seeds splits, training and ties.")]
 Threads = Annotated[int | None, Option(min=1, help="Threads to use [every core].")]
-Folder = Annotated[Path | None, Option("--out", file_okay=False, help="Folder for results.csv.")]
+Folder = Annotated[Path | None, Option("--out", file_okay=False, help="Folder for the report.")]
+Report = Annotated[bool, Option(help="Write report.html into the folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

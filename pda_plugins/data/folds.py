@@ -5,6 +5,7 @@ the evaluator counts, and a pair that is rated twice has its latest rating.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,21 +47,28 @@ def user_folds(data: Data, n_folds: int = 5, test_share: float = 0.2, seed: int 
     return _folds(log, fold_of_user[pairs.users] * held_out, "user folds")
 
 
-def column_folds(source: Table, column: Column, data: Data | None = None) -> list[Split]:
+def column_folds(source: Table, column: Column, **columns: Any) -> list[Split]:
     """Folds in which `column` says where each row is tested: 1, 2, ..., or 0 or empty for never.
 
-    `data` is the log as read from `source`, if its columns needed naming.
+    The keywords are those of `read_interactions`.
     """
-    log = read_interactions(source if data is None else data)
+    return folds_by_number(
+        read_interactions(source, **columns), fold_numbers(source, column), column
+    )
+
+
+def fold_numbers(source: Table, column: Column) -> Array:
     columns, name = read_columns(source, {"fold": column}, required=())
     cells = columns["fold"]
-    if len(cells) != len(log):
-        raise InputError(f"{name} has {len(cells):,} rows, and the log has {len(log):,}.")
     numbers = np.zeros(len(cells))
     numbers[cells.notna()] = to_numbers(cells.dropna(), name)
     valid = (numbers == numbers.round()) & (numbers >= 0) & (numbers <= MAX_FOLDS)
     refuse(~valid, cells, name, f"is not a fold: use 1 to {MAX_FOLDS:,}, or 0 for never tested.")
-    return _folds(log, numbers.astype(int)[log.last_rows()], f"folds by {column}")
+    return numbers.astype(int)
+
+
+def folds_by_number(log: Interactions, numbers: Array, column: Column) -> list[Split]:
+    return _folds(log, numbers[log.last_rows()], f"folds by {column}")
 
 
 def _folds(log: Interactions, fold_of_pair: Array, description: str) -> list[Split]:

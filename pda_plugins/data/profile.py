@@ -1,6 +1,7 @@
 """The traits of a log that bear on popularity bias."""
 
 import numpy as np
+import pandas as pd
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.interactions import Interactions
@@ -44,13 +45,19 @@ def describe(data: Data) -> dict[str, float]:
     }
     if pairs.ratings is not None:
         profile["mean_rating"] = float(pairs.ratings.mean())
-        large = has_large_profile(pairs)[pairs.users]
-        for who, rows in (("all_users", slice(None)), ("large_profiles", large)):
-            raters = np.bincount(pairs.items[rows], minlength=log.n_items)
-            totals = np.bincount(pairs.items[rows], pairs.ratings[rows], log.n_items)
-            rated = raters > 0
-            means = totals[rated] / raters[rated]
-            profile[f"rating_popularity_correlation_{who}"] = correlation(
-                pairs.item_counts[rated], means
-            )
+        items = item_ratings(pairs)
+        for who in ("all_users", "large_profiles"):
+            rated = items[["users", who]].dropna().to_numpy()
+            profile[f"rating_popularity_correlation_{who}"] = correlation(*rated.T)
     return profile
+
+
+def item_ratings(log: Interactions) -> pd.DataFrame:
+    """Each item's users, and its mean rating from all users and from the 20% largest profiles."""
+    pairs = log.distinct
+    ratings = pd.Series(pairs.ratings)
+    large = ratings.where(has_large_profile(pairs)[pairs.users])
+    means = (
+        pd.DataFrame({"all_users": ratings, "large_profiles": large}).groupby(pairs.items).mean()
+    )
+    return pd.DataFrame({"users": pairs.item_counts}).join(means)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 # Text that a spreadsheet would take for a formula. Apostrophes before it make escaping reversible.
-_FORMULA = r"'*(?:[=@\t\r]|[-+](?![\d.]+$))"
+_FORMULA = r"'*(?:[=@\t\r]|[-+](?![\d.]*$))"
 
 
 @contextmanager
@@ -33,9 +33,13 @@ def to_csv(frame: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_text(text: str, path: Path) -> None:
     with replacing(path) as partial:
-        partial.write_text(to_csv(frame), encoding="utf-8")
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    write_text(to_csv(frame), path)
 
 
 def unescape(ids: pd.Index) -> pd.Index:

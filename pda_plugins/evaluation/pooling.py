@@ -1,4 +1,4 @@
-"""One evaluation out of several folds'."""
+"""One evaluation out of several folds' or seeds'."""
 
 from collections.abc import Sequence
 
@@ -31,3 +31,19 @@ def pool(folds: Sequence[Evaluation]) -> Evaluation:
         counts["share_cut_in_tie"] /= len(folds)
     per_user = pd.concat([fold.per_user for fold in folds], ignore_index=True)
     return Evaluation(summary, per_user, sums.reset_index(), counts)
+
+
+def average(seeds: Sequence[Evaluation]) -> Evaluation:
+    """The mean of evaluations that differ in their seed, also for each user and each item."""
+    if len(seeds) == 1:
+        return seeds[0]
+
+    def mean_by(key: str, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(tables).groupby(key, sort=False).mean(numeric_only=True).reset_index()
+
+    return Evaluation(
+        pd.DataFrame([seed.summary for seed in seeds]).mean().to_dict(),
+        mean_by("user", [seed.per_user for seed in seeds]),
+        mean_by("item", [seed.per_item for seed in seeds]),
+        pd.DataFrame([seed.counts for seed in seeds]).mean().to_dict(),
+    )

@@ -1,5 +1,6 @@
 """The contract that every model follows."""
 
+import copy
 import logging
 from abc import ABC, abstractmethod
 from os import PathLike
@@ -33,6 +34,8 @@ class Recommender(ABC):
     """
 
     options_class: ClassVar[type[Options]] = Options
+    adjustable: ClassVar[tuple[str, ...]] = ()  # options that can change without retraining
+    personalised: bool = True
     options: Any
 
     def __init__(self, **options: Any) -> None:
@@ -84,6 +87,19 @@ class Recommender(ABC):
     def effective_options(self) -> dict[str, Any]:
         """Every option that can change the result, defaults included, for the record."""
         return self.options.model_dump(exclude={"threads", "progress"})
+
+    def adjusted(self, **options: Any) -> Self:
+        """A fitted model with other values of `adjustable` options, sharing what was learned."""
+        if not options:
+            return self
+        name = type(self).__name__
+        checked = self.options_class.parse(name, self.options.model_dump() | options)
+        for option in options.keys() - set(self.adjustable):
+            raise InputError(f"{option} cannot change without retraining.")
+        model = copy.copy(self)
+        model.options = checked
+        model.details = {n: v for n, v in self.details.items() if n != "validation_recall"}
+        return model
 
     def chosen_options(self) -> dict[str, Any]:
         """What the validation rows chose, as options that give the same choice without them."""

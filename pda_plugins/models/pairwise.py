@@ -1,6 +1,5 @@
 """PD, PDA and PDG (Zhang et al., SIGIR 2021), and the BPRMF that they are compared with."""
 
-import copy
 import logging
 from typing import Any, ClassVar, Self
 
@@ -9,7 +8,6 @@ from pydantic import Field, field_validator
 
 from pda_plugins import plugins
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import InputError
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.factorization import FactorModel, FactorOptions
 from pda_plugins.models.options import Options, StageOptions
@@ -100,7 +98,7 @@ class PDA(PD):
 
     options_class: ClassVar[type[Options]] = PDAOptions
     forecast: Array
-    _ADJUSTABLE = ("inference_gamma", "alpha", "n_substages", "half_life")
+    adjustable = ("forecast", "inference_gamma", "alpha", "n_substages", "half_life")
 
     def _training_stages(self, validation: Interactions | None) -> Stages:
         stages, options = super()._training_stages(validation), self.options
@@ -144,11 +142,10 @@ class PDA(PD):
         `forecast` is a name, fresh counts by item, or a fresh log to count. The options
         `inference_gamma`, `alpha`, `n_substages` and `half_life` can change too.
         """
-        for name in options.keys() & self.options_class.model_fields.keys() - {*self._ADJUSTABLE}:
-            raise InputError(f"{name} cannot change without retraining.")
-        changes = options if forecast is None else options | {"forecast": forecast}
-        model = copy.copy(self)
-        model.options = self.options_class.parse("PDA", self.options.model_dump() | changes)
-        model.details = {n: v for n, v in self.details.items() if n != "validation_recall"}
-        model._make_forecast(Stages(self.train, self.train.times("PDA"), self.stage_edges))
+        return self.adjusted(**options if forecast is None else options | {"forecast": forecast})
+
+    def adjusted(self, **options: Any) -> Self:
+        model = super().adjusted(**options)
+        if options:
+            model._make_forecast(Stages(self.train, self.train.times("PDA"), self.stage_edges))
         return model

@@ -21,6 +21,7 @@ _HALF_LIVES = tuple(2.0**power for power in range(-7, 5))
 
 
 class SharedScores(Recommender):
+    personalised = False
     item_scores: Array
 
     def score(self, users: Any, items: Any = None) -> Array:

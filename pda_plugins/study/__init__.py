@@ -1,1 +1,1 @@
-"""Comparisons of several models on one split."""
+"""Studies: their definition, tuning, running and stored results."""

@@ -33,9 +33,12 @@ def parse_model(text: str) -> ModelSpec:
         if len(options) < len(call.keywords):
             raise ValueError
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        cut_at_a_comma = "(" in text and ")" not in text
         raise InputError(
             f"Cannot read the model {text!r:.100}. Write a name, then each option once with a "
             "plain value, as in 'PDA(gamma=0.1, forecast=decay)' or 'cornac:BPR(k=32)'."
+            + " Inside YAML's [...] or {...}, quote it."
+            * cut_at_a_comma
         ) from None
     return ModelSpec(shape[1], shape[2], options)
 
@@ -45,11 +48,12 @@ class _Words(ast.NodeTransformer):
         return ast.Constant(_WORDS.get(node.id.lower(), node.id))
 
 
-def build_model(text: str, **shared: Any) -> Recommender:
-    """The model that `text` names. It takes those `shared` options that it has and does not set."""
+def build_model(text: str, options: dict[str, Any] | None = None, /, **shared: Any) -> Recommender:
+    """The model that `text` names, with `options` on top, and those `shared` ones that it has."""
     spec = parse_model(text)
+    own = spec.options | (options or {})
     if spec.framework is not None:
-        return plugins.lookup("framework", spec.framework).build(spec.name, spec.options, shared)
+        return plugins.lookup("framework", spec.framework).build(spec.name, own, shared)
     model_class = plugins.lookup("model", spec.name)
     taken = {n: v for n, v in shared.items() if n in model_class.options_class.model_fields}
-    return model_class(**taken | spec.options)
+    return model_class(**taken | own)

@@ -15,7 +15,6 @@ from lenskit.training import TrainingOptions
 import pda_lenskit
 import pda_plugins as pda
 from pda_lenskit import BiasedMF, BiasMetric, UserKNN
-from pda_plugins.study.contest import Contest
 from pda_plugins.study.spec import build_model
 
 USERS = range(0, 400, 20)
@@ -152,8 +151,11 @@ def test_a_comparison_records_the_engine_and_rmse_through_each_adapter(frame):
         "lenskit:Pop": "lenskit",
         "lenskit:PDA(epochs=2)": "fused",
     }
-    comparison = Contest(list(models), k=[5], factors=4).run(pda.user_folds(frame)[:1], "")
-    assert {o.model: o.error or o.details["engine"] for o in comparison.outcomes} == models
+    study = {"data": pda.user_folds(frame)[0], "models": list(models), "k": 5, "factors": 4}
+    (comparison,) = pda.run_study(study, workers=1).comparisons
+    assert {
+        o.variant.model: o.failures or o.details["engine"] for o in comparison.outcomes
+    } == models
     assert [o.label.endswith("[core]") for o in comparison.outcomes[:5]] == [0, 0, 1, 1, 0]
     rmse = [outcome.pooled.summary.get("RMSE") for outcome in comparison.outcomes]
     assert rmse[1:4] == pytest.approx([rmse[0]] * 3, abs=1e-4)

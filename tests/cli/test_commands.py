@@ -71,13 +71,6 @@ def test_a_failing_model_does_not_cost_the_others_results(cli):
     assert recalls().index.tolist() == ["MostPop"]
 
 
-def test_earlier_results_are_kept(cli):
-    for model in ("MostPop", "MostPop", "MostRecent"):
-        cli("compare", "log.csv", "-m", model, "--out", "out")
-    kept = {path.name: pd.read_csv(path).model[0] for path in Path("out").glob("*.csv")}
-    assert kept == {"results.csv": "MostRecent", "results-1.csv": "MostPop"}
-
-
 def test_fit_recommend_and_audit(cli, log):
     chosen = cli("fit", "log.csv", "-m", "PDA(epochs=30)", "--out", "model.pda").err
     model = pda.load("model.pda")
@@ -115,7 +108,39 @@ def test_compare_over_folds_with_three_frameworks(cli):
     assert rmse["all"] == pytest.approx((rmse["1"] + rmse["2"]) / 2)
 
 
+def test_audit_compares_several_files_and_writes_the_report(cli, split):
+    for name in ("train", "test"):
+        getattr(split, name).to_frame().to_csv(f"{name}.csv", index=False)
+    popular, recent = (m().fit(split.train).recommend() for m in (pda.MostPop, pda.DecayPop))
+    popular.to_csv("ours.csv", index=False)
+    recent[["user", "item", "score"]].to_csv("elliot.tsv", sep="\t", header=False, index=False)
+    arguments = ("audit", "ours.csv", "elliot.tsv", "--train", "train.csv", "--test", "test.csv")
+    summaries = json.loads(cli(*arguments, "--json", "--out", "out").out)
+    assert (
+        summaries["elliot.tsv"]["NDCG@20"]
+        == pda.evaluate(recent, split.train, split.test).summary["NDCG@20"]
+    )
+    assert "elliot.tsv has the highest Recall@20" in Path("out/report.html").read_text()
+    without_test = cli(*arguments[:-2], "--out", "out").out
+    assert "Coverage" in without_test
+    assert Path("out/earlier/1/results.csv").exists()
+
+
+def test_run_shows_its_plan_and_then_resumes(cli):
+    Path("study.yaml").write_text(
+        "data: log.csv\nseeds: [0, 1]\nmodels: [MostPop, {model: PDA(epochs=2), options: {l2: 1e-3}}]\n"
+    )
+    assert "4 cells, 4 to run" in cli("run", "study.yaml", "--dry-run").out
+    assert not Path("study-results").exists()
+    first, second = (cli("run", "study.yaml", "--workers", 1, "--no-report") for _ in range(2))
+    assert first.out == second.out
+    assert "already holds this study" in second.err
+    assert "4 cells, 0 to run" in cli("run", "study.yaml", "--dry-run").out
+
+
 def test_describe(cli):
+    cli("describe", "log.csv", "--out", "out")
+    assert "Popularity drifts by" in Path("out/report.html").read_text()
     assert "drift from previous" in cli("describe", "log.csv").out
     profile = json.loads(cli("describe", "log.csv", "--stages", 4, "--json").out)
     assert (profile["users"], len(profile["drift"])) == (400, 4)
@@ -136,7 +161,7 @@ def test_models_lists_options(cli):
         ("compare log.csv -m cornak:BPR", "Did you mean 'cornac'"),
         ("compare log.csv --min-count 999", "Lower min_count"),
         ("compare log.csv --split time", "--at"),
-        ("compare log.csv --split random --stages 5", "belongs to --split stage"),
+        ("compare log.csv --split random --stages 5", "n_stages does not apply"),
         ("compare log.csv --fold-column part", "no column 'part'"),
         ("compare log.csv --user who", "no column 'who'"),
         ("compare log.csv --end soon", "'soon'"),

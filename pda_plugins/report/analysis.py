@@ -1,0 +1,70 @@
+"""A comparison's figures with their uncertainty."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pda_plugins.evaluation.uncertainty import LEVEL, bootstrap_means, interval, paired_p_values
+from pda_plugins.study.comparison import Comparison, Outcome
+
+BIAS = ("ARP", "PL", "PopCorr", "Coverage", "Gini")
+
+
+class Analysis:
+    """Of the finished models, at the study's smallest k. Rows are indexed by label."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self.k = comparison, comparison.judging.k[0]
+        self.outcomes: dict[str, Outcome] = {o.label: o for o in comparison.finished}
+        self.means = pd.DataFrame({n: o.pooled.summary for n, o in self.outcomes.items()}).T
+        self.accuracy = self.at("Recall") if self.at("Recall") in self.means else None
+        named = (n for n, o in self.outcomes.items() if o.variant.label == comparison.baseline)
+        self.baseline = next(named, next(iter(self.outcomes), ""))
+
+    def at(self, metric: str) -> str:
+        return f"{metric}@{self.k}"
+
+    @property
+    def n_seeds(self) -> int:
+        return max(len(outcome.runs) for outcome in self.outcomes.values())
+
+    def by_seed(self, metric: str) -> pd.DataFrame:
+        """Seeds x labels."""
+        runs = {label: outcome.runs for label, outcome in self.outcomes.items()}
+        return pd.DataFrame(
+            {n: [r.pooled.summary.get(metric, np.nan) for r in own] for n, own in runs.items()}
+        )
+
+    @cached_property
+    def uncertainty(self) -> dict[str, pd.DataFrame]:
+        """For accuracy, ARP and PL: the interval, the spread over seeds, and the baseline's gap."""
+        tables = {}
+        for metric in (
+            self.at(m) for m in ("Recall", "NDCG", "ARP", "PL") if self.at(m) in self.means
+        ):
+            users, means = self.comparison.users(metric), self.means[metric]
+            resampled = bootstrap_means(users)
+            base = resampled[self.baseline]
+            change = interval(100 * resampled.sub(base, axis=0).div(base.abs(), axis=0))
+            own_base = means[self.baseline] or np.nan
+            tables[metric] = interval(resampled).assign(
+                mean=means,
+                seed_sd=self.by_seed(metric).std(),
+                change=100 * (means - own_base) / abs(own_base),
+                change_low=change.low,
+                change_high=change.high,
+                p_holm=paired_p_values(users, self.baseline),
+            )
+        return tables
+
+    def within_noise_of(self, label: str, metric: str) -> list[str]:
+        """The models that a paired test cannot tell from this one, or that a seed ranks higher."""
+        p_values = paired_p_values(self.comparison.users(metric), label)
+        seeds = self.by_seed(metric)
+        return [n for n, p in p_values.items() if p >= LEVEL or (seeds[n] >= seeds[label]).any()]
+
+    def lift(self, label: str) -> int:
+        """1 if the lists are more popular than the profiles, -1 if less, 0 if within noise."""
+        bounds = self.uncertainty[self.at("PL")].loc[label]
+        return int(bounds.low > 0) - int(bounds.high < 0)

@@ -1,0 +1,165 @@
+"""The tables of a report, for the terminal, the page, CSV and LaTeX alike."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from pda_plugins.evaluation.significance import SIGNIFICANT
+from pda_plugins.report.analysis import BIAS, Analysis
+from pda_plugins.report.effects import Effect
+from pda_plugins.study.comparison import Comparison, Outcome
+
+_HEADLINE = ("Recall", "NDCG", *BIAS, "APLT")
+_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
+    "[": "{[}", "]": "{]}", "*": "{*}", "\n": " ",
+}  # fmt: skip
+LEGEND = (
+    "Accuracy: Recall, NDCG. Bias: higher ARP, PL (%), PopCorr and Gini mean more; higher "
+    "Coverage and APLT, less."
+)
+MARK = f"* Below the highest (one-sided Mann-Whitney U over users, p < {SIGNIFICANT})."
+
+
+class Table(NamedTuple):
+    """`cells` are text, as shown; `values` are the unrounded figures, where there are any.
+
+    The first `left` columns are text, and align left.
+    """
+
+    cells: pd.DataFrame
+    values: pd.DataFrame | None = None
+    left: int = 1
+
+    def to_latex(self) -> str:
+        """A `tabular` for the package booktabs."""
+
+        def line(cells: Any) -> str:
+            escaped = (re.sub(".", lambda m: _LATEX.get(m[0], m[0]), c, flags=re.S) for c in cells)
+            return " & ".join(escaped) + r" \\"
+
+        columns = "l" * self.left + "r" * (self.cells.shape[1] - self.left)
+        body = map(line, self.cells.to_numpy())
+        head = (
+            f"\\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            line(self.cells.columns),
+            r"\midrule",
+        )
+        return "\n".join([*head, *body, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def figure(metric: str, value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:.1f}" if metric.startswith("PL") else f"{value:.4f}"
+
+
+def results_table(comparison: Comparison, k: int) -> Table:
+    summaries = {outcome.label: outcome.pooled.summary for outcome in comparison.finished}
+    values = pd.DataFrame(summaries).T.rename_axis("model")
+    cells = {f"Top {k}": list(summaries)}
+    for name, metric in {m: f"{m}@{k}" for m in _HEADLINE}.items() | {("RMSE", "RMSE")}:
+        if metric in values:
+            cells[name] = [figure(metric, value) for value in values[metric]]
+            if (p_lower := comparison.p_lower.get(metric)) is not None:
+                marks = ("*" if p_lower[label] < SIGNIFICANT else " " for label in summaries)
+                cells[name] = [cell + mark for cell, mark in zip(cells[name], marks, strict=True)]
+    order = [name for name in (f"Top {k}", *_HEADLINE, "RMSE") if name in cells]
+    at_k = [name for name in values if name.endswith(f"@{k}") or "@" not in name]
+    return Table(pd.DataFrame(cells)[order], values[at_k].reset_index())
+
+
+def training_table(comparison: Comparison, with_seconds: bool = False) -> Table:
+    """Where folds or seeds differ, their range."""
+
+    def span(outcome: Outcome, key: str) -> str:
+        all_details = ({"trials": 1} | fit.details for fit in outcome.fits)
+        found = sorted({details[key] for details in all_details if key in details})
+        return "-".join(map(str, dict.fromkeys([found[0], found[-1]]))) if found else "-"
+
+    keys = {"engine": "engine", "factors": "factors", "epochs": "epochs", "best": "best_epoch"}
+    keys |= {"trials": "trials", "forecast": "forecast"}
+    rows = []
+    for outcome in comparison.finished:
+        row = {"Training": outcome.label} | {name: span(outcome, key) for name, key in keys.items()}
+        if with_seconds:
+            row["fit s"] = f"{sum(fit.seconds['fit'] for fit in outcome.fits):.1f}"
+        rows.append(row)
+    return Table(pd.DataFrame(rows), left=2)
+
+
+def uncertainty_table(analysis: Analysis, metric: str) -> Table:
+    values, rows = analysis.uncertainty[metric], []
+    for label, row in values.iterrows():
+        compared = label != analysis.baseline and math.isfinite(row.change)
+        change = f"{row.change:+.1f}% ({row.change_low:+.1f} to {row.change_high:+.1f})"
+        p_value = "<0.001" if row.p_holm < 0.001 else f"{row.p_holm:.3f}"
+        rows.append(
+            {
+                metric: label,
+                "mean": figure(metric, row["mean"]),
+                "95% interval": f"{figure(metric, row.low)} to {figure(metric, row.high)}",
+                "sd over seeds": figure(metric, row.seed_sd),
+                "against baseline": change if compared else "-",
+                "p (Holm)": "-" if math.isnan(row.p_holm) else p_value,
+            }
+        )
+    return Table(pd.DataFrame(rows), values.rename_axis("model").reset_index())
+
+
+def effects_table(effects: list[Effect]) -> Table:
+    names = pd.DataFrame(
+        {"Model": e.model, "option": e.option, "values": ", ".join(map(str, e.values))}
+        for e in effects
+    )
+    largest = pd.DataFrame([effect.largest for effect in effects])
+    shown = pd.DataFrame({m: [figure(m, value) for value in largest[m]] for m in largest})
+    flips = [f"in {len(e.flips)} of {e.n_pairs}" if e.flips else "no" for e in effects]
+    cells, values = (names.join(part).assign(flips=flips) for part in (shown, largest))
+    return Table(cells, values, left=3)
+
+
+def _count(value: float) -> str:
+    return f"{value:,.0f}" if float(value).is_integer() else figure("", value)
+
+
+def profile_table(profile: dict[str, float]) -> Table:
+    values = pd.DataFrame(
+        {"Trait": [n.replace("_", " ") for n in profile], "Value": list(profile.values())}
+    )
+    return Table(values.assign(Value=values["Value"].map(_count)), values)
+
+
+def drift_table(drift: pd.DataFrame) -> Table:
+    values = drift.reset_index().set_axis(
+        ["Stage", "rows", "drift from previous", "from first"], axis=1
+    )
+    return Table(values.map(_count), values)
+
+
+def amiss(counts: dict[str, float]) -> str:
+    """What the evaluator counted as wrong with the lists or the data."""
+    notes = [
+        f"{count:,.0f} {name.replace('_', ' ')}"
+        for name, count in counts.items()
+        if count and name not in ("users", "share_cut_in_tie")
+    ]
+    if (share := counts.get("share_cut_in_tie", 0)) >= 0.005:
+        notes.append(f"{share:.0%} of the lists end inside a tie")
+    return ", ".join(notes)
+
+
+def remarks(comparison: Comparison) -> list[str]:
+    """Unequal budgets, failures, and what is amiss in each model's lists."""
+    lines = comparison.unequal_budgets()
+    for outcome in comparison.outcomes:
+        if outcome.failures:
+            causes = dict.fromkeys(failure.cause for failure in outcome.failures.values())
+            lines += [f"{outcome.label} failed: {cause}" for cause in causes]
+        elif note := amiss(outcome.pooled.counts):
+            lines.append(f"{outcome.label}: {note}.")
+    return lines

@@ -1,0 +1,54 @@
+"""Lists that other tools wrote, as a comparison."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pda_plugins.data.errors import InputError
+from pda_plugins.data.reading import read_interactions, read_lists
+from pda_plugins.evaluation.evaluator import evaluate
+from pda_plugins.study.cells import Fit, Judging, Variant
+from pda_plugins.study.comparison import Comparison, Outcome, Run
+
+
+def audit_lists(
+    paths: Sequence[Path],
+    log_files: Mapping[str, Path | None],
+    columns: dict[str, Any],
+    judging: Judging,
+    popularity: str,
+) -> Comparison:
+    """`log_files` has train, test and validation, and `columns` the reader's options for them."""
+    files = {part: path for part, path in log_files.items() if path is not None}
+    logs: dict[str, Any] = {
+        part: read_interactions(path, **columns) for part, path in files.items()
+    }
+    note = "; ".join(f"{part}: {len(log):,} rows" for part, log in logs.items()) + "."
+    names_differ, outcomes = len({path.name for path in paths}) == len(paths), []
+    for path in dict.fromkeys(paths):
+        lists, label = _read(path, columns), path.name if names_differ else str(path)
+        try:
+            result = evaluate(
+                lists, k=judging.k, min_rating=judging.min_rating, popularity=popularity, **logs
+            )
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        run = Run(0, note, [(None, note, Fit({}, {}, result, {}))])
+        outcomes.append(Outcome(Variant(label, label), [run]))
+    source = {
+        "files": {part: path.name for part, path in files.items()},
+        "popularity": {"over": popularity},
+    }
+    return Comparison(files["train"].name, logs["train"], note, outcomes, judging, source=source)
+
+
+def _read(path: Path, columns: dict[str, Any]) -> pd.DataFrame:
+    """Lists mostly have usual column names, whatever the logs have."""
+    try:
+        return read_lists(path)
+    except InputError:
+        if columns["user"] is None and columns["item"] is None:
+            raise
+        return read_lists(path, user=columns["user"], item=columns["item"])

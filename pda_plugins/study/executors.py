@@ -1,0 +1,149 @@
+"""Where cells run: in this process, in local processes, or on a Dask cluster.
+
+Each executor yields cells with their results as they finish. A worker is sent each data set once,
+and needs no file.
+"""
+
+import os
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Any
+
+from pda_plugins.data.errors import InputError
+from pda_plugins.study.cells import Cell, Failure, Fit
+from pda_plugins.study.datasets import Dataset
+from pda_plugins.study.work import run_cell
+
+Finished = Iterator[tuple[Cell, Fit | Failure]]
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LK_NUM_THREADS")
+_held: dict[str, Dataset] = {}  # in a local worker
+
+
+def run_locally(
+    cells: Sequence[Cell], datasets: Mapping[str, Dataset], workers: int | None, threads: int | None
+) -> Finished:
+    """Share `threads` (by default every core) among the workers. One worker is this process."""
+    from loky import cpu_count
+
+    cores = threads or cpu_count()
+    workers = min(workers or cores, len(cells))
+    if workers <= 1:
+        for cell in cells:
+            yield cell, run_cell(cell, datasets[cell.dataset], threads, progress=True)
+        return
+    slots, waiting = [_Slot(max(cores // workers, 1)) for _ in range(workers)], deque(cells)
+    running: dict[Future[Any], tuple[_Slot, Cell]] = {}
+
+    def start(slot: _Slot) -> None:
+        if waiting:
+            cell = waiting.popleft()
+            running[slot.submit(cell, datasets[cell.dataset])] = (slot, cell)
+
+    try:
+        for slot in slots:
+            start(slot)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                slot, cell = running.pop(future)
+                try:
+                    result = future.result()
+                except BrokenExecutor:
+                    result = Failure("Its process was killed, perhaps for lack of memory.")
+                    slot.close()
+                start(slot)
+                yield cell, result
+    finally:
+        for slot in slots:
+            slot.close()
+
+
+class _Slot:
+    """One worker process. With a pool of its own, its crash costs no other cell."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._pool: Any = None
+        self._sent: str | None = None
+
+    def submit(self, cell: Cell, dataset: Dataset) -> Future[Any]:
+        # Unlike multiprocessing, loky needs no `if __name__ == "__main__"` in the user's script.
+        from loky import ProcessPoolExecutor
+
+        if self._pool is None:
+            limits = dict.fromkeys(_THREAD_LIMITS, str(self._threads))
+            self._pool = ProcessPoolExecutor(1, initializer=_end_with_parent, env=limits)
+        is_new, self._sent = self._sent != cell.dataset, cell.dataset
+        return self._pool.submit(_run_held, cell, dataset if is_new else None, self._threads)
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+        self._pool = self._sent = None
+
+
+def _end_with_parent() -> None:
+    """A killed study must leave no worker behind."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _run_held(cell: Cell, dataset: Dataset | None, threads: int) -> Fit | Failure:
+    if dataset is not None:
+        _held.clear()  # cells come in order of their data set
+        _held[cell.dataset] = dataset
+    return run_cell(cell, _held[cell.dataset], threads)
+
+
+def run_on_dask(cells: Sequence[Cell], datasets: Mapping[str, Dataset], scheduler: str) -> Finished:
+    """The scheduler keeps the data sets, and so can run a lost worker's cells again."""
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError(
+            '--scheduler needs Dask. In your clone, run: pip install ".[dask]"'
+        ) from None
+    try:
+        client = Client(scheduler, timeout=15, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        names = {cell.dataset for cell in cells}
+        held = {name: client.submit(_itself, _Sealed(datasets[name]), pure=False) for name in names}
+        futures = {
+            client.submit(_run_on_worker, _Sealed(cell), held[cell.dataset], pure=False): cell
+            for cell in cells
+        }
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                result = future.result()
+            except Exception as error:  # such as a cell that killed every worker that it met
+                result = Failure(f"{type(error).__name__}: {error}")
+            yield futures.pop(future), result
+
+
+class _Sealed:
+    """Keeps Dask from taking a dataclass apart in search of tasks."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _itself(sealed: _Sealed) -> _Sealed:
+    return sealed
+
+
+def _run_on_worker(cell: _Sealed, dataset: _Sealed) -> Fit | Failure:
+    from distributed import get_worker
+
+    return run_cell(cell.content, dataset.content, get_worker().state.nthreads)

@@ -1,0 +1,30 @@
+"""Making a fitted model's lists and judging them, alike for validation and for test."""
+
+import time
+
+from pda_plugins.data.interactions import Interactions
+from pda_plugins.evaluation.evaluator import Evaluation, evaluate
+from pda_plugins.models.base import Recommender
+from pda_plugins.study.cells import Judging
+
+
+def judge(
+    model: Recommender, rows: Interactions, judging: Judging, hidden: Interactions | None = None
+) -> tuple[Evaluation, dict[str, float]]:
+    """The evaluation on `rows`, and the seconds of ranking and of evaluating."""
+    start = time.perf_counter()
+    lists = model.recommend(
+        rows.user_ids, max(judging.k), unknown="skip", exclude=hidden, ties=judging.ties
+    )
+    ranked = time.perf_counter()
+    has_rmse = model.predicts_ratings and rows.ratings is not None
+    evaluation = evaluate(
+        lists,
+        model.train,
+        rows,
+        judging.k,
+        validation=hidden,
+        predictions=model.predict(rows) if has_rmse else None,
+        min_rating=judging.min_rating,
+    )
+    return evaluation, {"rank": ranked - start, "evaluate": time.perf_counter() - ranked}

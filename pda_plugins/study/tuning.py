@@ -1,0 +1,153 @@
+"""Choosing a cell's options on validation rows. Nothing here can see a test row."""
+
+import json
+import logging
+import math
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+from typing import Any, cast
+
+from pda_plugins import plugins
+from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.data.interactions import Interactions
+from pda_plugins.models.base import Recommender
+from pda_plugins.study.cells import Cell
+from pda_plugins.study.definition import Range, Tuning
+from pda_plugins.study.judge import judge
+from pda_plugins.study.refit import hold_out
+
+_MAX_GRID = 10_000
+_KEPT_MODELS = 16
+logger = logging.getLogger(__name__)
+
+
+def _objective(tuning: Tuning) -> tuple[int | None, int]:
+    """The metric's k, and 1 to maximise it or -1 to minimise it."""
+    higher_is_better = {"RMSE": False}
+    for name, metric in plugins.registered("metric").items():
+        suffixes = [f"_{part}" for part in metric.parts] or ["", *["_recent"] * metric.also_recent]
+        higher_is_better |= {name + suffix: metric.higher_is_better for suffix in suffixes}
+    name, _, k = tuning.metric.partition("@")
+    if name not in higher_is_better:
+        raise unknown_name("tuning metric", name, higher_is_better)
+    if k if name == "RMSE" else not (k.isdecimal() and int(k) > 0):
+        raise InputError(
+            f"Write the tuning metric as in 'Recall@20' or 'RMSE', not {tuning.metric!r}."
+        )
+    maximise = tuning.direction == "maximize" if tuning.direction else higher_is_better[name]
+    return int(k) if k else None, 1 if maximise else -1
+
+
+def check_tuning(cell: Cell) -> None:
+    """Build the model with each value to be tried, or with each end of a range."""
+    tune, tuning = cell.variant.tune, cell.variant.tuning
+    if tuning is None:
+        return
+    _objective(tuning)
+    if tuning.metric == "RMSE" and not cell.build().predicts_ratings:
+        raise InputError(
+            f"{cell.variant.model} predicts no ratings, so it cannot be tuned by RMSE."
+        )
+    for name, values in tune.items():
+        if isinstance(values, Range) and tuning.search == "grid":
+            raise InputError(f"tune.{name}: a range needs search: tpe. A grid needs a list.")
+        for value in (values.low, values.high) if isinstance(values, Range) else values:
+            cell.build({name: value})
+    if (
+        tuning.search == "grid"
+        and math.prod(len(cast(list[Any], v)) for v in tune.values()) > _MAX_GRID
+    ):
+        raise InputError(f"tune: the grid has over {_MAX_GRID:,} points. Use search: tpe.")
+
+
+def fit_tuned(
+    cell: Cell, train: Interactions, validation: Interactions | None, **running: Any
+) -> Recommender:
+    """The model with the best options. Without validation rows, some are carved from `train`."""
+    tuning = cast(Tuning, cell.variant.tuning)
+    adjustable = [name for name in cell.variant.tune if name in cell.build().adjustable]
+    inner, rows = (train, validation) if validation is not None else hold_out(train, cell.seed)
+    k, sign = _objective(tuning)
+    judging = replace(cell.judging, k=(k or 1,))
+
+    def divide(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        trained = {name: value for name, value in options.items() if name not in adjustable}
+        return trained, {name: options[name] for name in adjustable}
+
+    @lru_cache(_KEPT_MODELS if adjustable else 0)
+    def fitted(options: str) -> Recommender:
+        return cell.build(json.loads(options), **running).fit(inner, rows)
+
+    search, trials = _Search(cell, tuning, vary_last=adjustable), []
+    best: tuple[float, dict[str, Any], Recommender] | None = None
+    for _ in range(search.n_trials):
+        options, value, cause = (
+            search.ask(),
+            math.nan,
+            f"{tuning.metric} is undefined on these rows.",
+        )
+        trained, adjusted = divide(options)
+        try:
+            model = fitted(json.dumps(trained)).adjusted(**adjusted)
+            value = judge(model, rows, judging)[0].summary.get(tuning.metric, math.nan)
+        except InputError as error:
+            cause = str(error)
+            logger.warning("The trial %s failed: %s", options, cause)
+        search.tell(sign * value)
+        trials.append({"options": options, "value": None if math.isnan(value) else value})
+        if not math.isnan(value) and (best is None or sign * value > best[0]):
+            best = (sign * value, options, model)
+    if best is None:
+        raise InputError(f"No trial gave a result. {cause}")
+
+    _, options, model = best
+    if validation is None:
+        trained, adjusted = divide(options)
+        model = (
+            cell.build(trained | model.chosen_options(), **running).fit(train).adjusted(**adjusted)
+        )
+    model.details |= {
+        "trials": len(trials),
+        "tuned": options,
+        "tuned_by": tuning.metric,
+        "trial_values": trials,
+    }
+    return model
+
+
+class _Search:
+    """Optuna's ask and tell. A listed value is drawn by its position, so it can be of any type."""
+
+    def __init__(self, cell: Cell, tuning: Tuning, vary_last: list[str]) -> None:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        self._failed, self._space = optuna.trial.TrialState.FAIL, cell.variant.tune
+        sampler = optuna.samplers.TPESampler(seed=cell.seed)
+        self._study = optuna.create_study(direction="maximize", sampler=sampler)
+        self.n_trials = tuning.trials
+        if tuning.search == "grid":
+            # Options that need no retraining change fastest, so one fit serves a run of trials.
+            names = sorted(self._space, key=vary_last.__contains__)
+            points = list(product(*(range(len(cast(list[Any], self._space[n]))) for n in names)))
+            for point in points:
+                self._study.enqueue_trial(dict(zip(names, point, strict=True)))
+            self.n_trials = len(points)
+
+    def ask(self) -> dict[str, Any]:
+        self._trial = self._study.ask()
+        return {name: self._draw(name, values) for name, values in self._space.items()}
+
+    def _draw(self, name: str, values: list[Any] | Range) -> Any:
+        if not isinstance(values, Range):
+            return values[self._trial.suggest_categorical(name, list(range(len(values))))]
+        if isinstance(values.low, int) and isinstance(values.high, int):
+            return self._trial.suggest_int(name, values.low, values.high, log=values.log)
+        return self._trial.suggest_float(name, values.low, values.high, log=values.log)
+
+    def tell(self, value: float) -> None:
+        if math.isnan(value):
+            self._study.tell(self._trial, state=self._failed)
+        else:
+            self._study.tell(self._trial, value)

@@ -1,0 +1,100 @@
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+import pda_plugins as pda
+
+STUDY = """
+data: [{log: log.csv, split: {n_folds: 4}}, {log: log.csv, name: later}]
+models: [PDA(epochs=60), UserKNN, {model: PD(epochs=20), tune: {gamma: [0.02, 0.1]}}]
+seeds: [0, 1, 2]
+"""
+
+
+@pytest.fixture(scope="module")
+def undisturbed(log, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    log.to_frame().to_csv(folder / "log.csv", index=False)
+    (folder / "study.yaml").write_text(STUDY)
+    pda.run_study(folder / "study.yaml", folder / "out", workers=1, report=False)
+    return folder / "study.yaml", (folder / "out" / "results.csv").read_text()
+
+
+def n_cells():
+    return len(list(Path("out").glob("cells/*.zip")))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def start(study):
+    command = "from pda_plugins.cli.app import main; main()"
+    arguments = ["run", study, "--out", "out", "--workers", "2", "--no-report"]
+    return subprocess.Popen([sys.executable, "-c", command, *arguments], stdout=subprocess.DEVNULL)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_study_killed_at_random_points_ends_with_the_same_results(undisturbed):
+    study, expected = undisturbed
+    rng = random.Random(0)
+    for _ in range(3):
+        process, goal = start(study), n_cells() + rng.randint(1, 8)
+        wait_for(lambda goal=goal: n_cells() >= goal)
+        time.sleep(rng.random() / 30)
+        workers = psutil.Process(process.pid).children()
+        process.kill()
+        assert process.wait() == -signal.SIGKILL
+        wait_for(lambda workers=workers: all(map(is_gone, workers)))
+    assert n_cells() < 45
+    assert start(study).wait() == 0
+    assert Path("out/results.csv").read_text() == expected
+
+
+def test_a_killed_local_worker_costs_one_cell_until_the_rerun(undisturbed):
+    study, expected = undisturbed
+    process = start(study)
+    wait_for(lambda: n_cells() >= 3)
+    max(psutil.Process(process.pid).children(), key=lambda child: child.memory_info().rss).kill()
+    assert process.wait() == 1
+    assert n_cells() == 44
+    assert "process was killed" in Path("out/failures.csv").read_text()
+    assert pda.run_study(study, "out", report=False).failures.empty
+    assert Path("out/results.csv").read_text() == expected
+    assert not Path("out/failures.csv").exists()
+
+
+def test_a_study_that_loses_a_dask_worker_ends_with_the_same_results(undisturbed):
+    study, expected = undisturbed
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        victim, killed_at = next(iter(client.run(os.getpid).values())), []
+
+        def kill():
+            wait_for(lambda: n_cells() >= 5)
+            os.kill(victim, signal.SIGKILL)
+            killed_at.append(n_cells())
+
+        threading.Thread(target=kill).start()
+        done = pda.run_study(study, "out", scheduler=cluster.scheduler_address, report=False)
+    assert killed_at[0] < 45
+    assert done.failures.empty
+    assert Path("out/results.csv").read_text() == expected

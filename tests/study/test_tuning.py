@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import pytest
+
+import pda_plugins as pda
+
+
+def tuned(split, model, tune, **tuning):
+    study = {"data": split, "models": {"model": model, "tune": tune}, "tuning": tuning}
+    (outcome,) = pda.run_study(study, workers=1).comparisons[0].outcomes
+    assert not outcome.failures
+    return outcome
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The number of training rows of each PDA fit."""
+    sizes, learn = [], pda.PDA.learn
+    monkeypatch.setattr(
+        pda.PDA, "learn", lambda self, *data: (sizes.append(len(data[0])), learn(self, *data))
+    )
+    return sizes
+
+
+@pytest.mark.parametrize(("metric", "best"), [("Recall@20", max), ("Gini@10", min)])
+def test_a_grid_takes_the_best_on_validation_and_reuses_fits(split, fits, metric, best):
+    grid = {"inference_gamma": [0, 0.2, 1], "gamma": [0.02, 0.3]}
+    outcome = tuned(split, "PDA(epochs=5)", grid, metric=metric)
+    assert len(fits) == 2
+    values = {}
+    for gamma in grid["gamma"]:
+        model = pda.PDA(gamma=gamma, epochs=5).fit(split.train, split.validation)
+        for power in grid["inference_gamma"]:
+            lists = model.with_forecast(inference_gamma=power).recommend(split.validation.user_ids)
+            values[gamma, power] = pda.evaluate(
+                lists, split.train, split.validation, [10, 20]
+            ).summary[metric]
+    assert (outcome.options["gamma"], outcome.options["inference_gamma"]) == best(
+        values, key=values.get
+    )
+    assert sorted(t["value"] for t in outcome.details["trial_values"]) == sorted(values.values())
+
+
+def test_tpe_is_seeded_and_never_sees_test_rows(split):
+    space = {"l2": {"low": 1e-4, "high": 1.0, "log": True}, "factors": {"low": 4, "high": 5}}
+    other_test = replace(split.test, items=split.test.items[::-1].copy())
+    splits = (split, pda.Split(split.train, split.validation, other_test))
+    first, second = (tuned(s, "PD(epochs=2)", space, search="tpe", trials=12) for s in splits)
+    assert first.details["trial_values"] == second.details["trial_values"]
+    assert len({trial["options"]["l2"] for trial in first.details["trial_values"]}) == 12
+    assert first.pooled.summary["Recall@20"] != second.pooled.summary["Recall@20"]
+
+
+def test_without_validation_rows_some_are_carved_and_the_best_is_refitted(log, fits):
+    fold = pda.user_folds(log)[0]
+    outcome = tuned(fold, "PDA(epochs=9)", {"learning_rate": [1e9, 0.1]})
+    assert fits[0] == fits[1] < fits[2] == len(fold.train)
+    assert outcome.options["learning_rate"] == 0.1
+    assert outcome.details["trial_values"][0]["value"] is None  # it diverged
+
+
+def test_rmse_is_minimised(log):
+    fold = pda.user_folds(pda.scenario(log, 1))[0]  # noise, which more neighbours average out
+    assert tuned(fold, "UserKNN", {"max_nbrs": [1, 50]}, metric="RMSE").options["max_nbrs"] == 50
