@@ -43,6 +43,7 @@ def run_locally(
             cell = waiting.popleft()
             running[slot.submit(cell, datasets[cell.dataset])] = (slot, cell)
 
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
     try:
         for slot in slots:
             start(slot)
@@ -54,8 +55,12 @@ def run_locally(
                 except BrokenExecutor:
                     result = Failure("Its process was killed, perhaps for lack of memory.")
                     slot.close()
+                if result is None:  # loky replaces a process whose memory has grown
+                    waiting.appendleft(cell)
+                    slot.sent = None
                 start(slot)
-                yield cell, result
+                if result is not None:
+                    yield cell, result
     finally:
         for slot in slots:
             slot.close()
@@ -67,7 +72,7 @@ class _Slot:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._pool: Any = None
-        self._sent: str | None = None
+        self.sent: str | None = None
 
     def submit(self, cell: Cell, dataset: Dataset) -> Future[Any]:
         # Unlike multiprocessing, loky needs no `if __name__ == "__main__"` in the user's script.
@@ -76,13 +81,13 @@ class _Slot:
         if self._pool is None:
             limits = dict.fromkeys(_THREAD_LIMITS, str(self._threads))
             self._pool = ProcessPoolExecutor(1, initializer=_end_with_parent, env=limits)
-        is_new, self._sent = self._sent != cell.dataset, cell.dataset
+        is_new, self.sent = self.sent != cell.dataset, cell.dataset
         return self._pool.submit(_run_held, cell, dataset if is_new else None, self._threads)
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
-        self._pool = self._sent = None
+        self._pool = self.sent = None
 
 
 def _end_with_parent() -> None:
@@ -97,11 +102,12 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run_held(cell: Cell, dataset: Dataset | None, threads: int) -> Fit | Failure:
+def _run_held(cell: Cell, dataset: Dataset | None, threads: int) -> Fit | Failure | None:
+    """None if this process lacks the data set."""
     if dataset is not None:
         _held.clear()  # cells come in order of their data set
         _held[cell.dataset] = dataset
-    return run_cell(cell, _held[cell.dataset], threads)
+    return run_cell(cell, _held[cell.dataset], threads) if cell.dataset in _held else None
 
 
 def run_on_dask(cells: Sequence[Cell], datasets: Mapping[str, Dataset], scheduler: str) -> Finished:

@@ -82,6 +82,12 @@ def test_a_killed_local_worker_costs_one_cell_until_the_rerun(undisturbed):
     assert not Path("out/failures.csv").exists()
 
 
+def test_a_worker_that_loky_replaces_gets_its_data_again(log):
+    """Importing a framework after the first cell looks like a memory leak to loky."""
+    models = ["MostPop", "MostRecent", *(f"recbole:BPR(epochs={n})" for n in range(1, 7))]
+    assert pda.run_study({"data": log, "models": models}, workers=2).failures.empty
+
+
 def test_a_study_that_loses_a_dask_worker_ends_with_the_same_results(undisturbed):
     study, expected = undisturbed
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
