@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pda_plugins.data.arrays import Array
 
@@ -23,7 +25,7 @@ def as_ids(values: Any) -> pd.Index:
 
 def id_text(ids: pd.Index) -> pd.Index:
     if ids.inferred_type in ("string", "integer"):
-        return ids.astype(str)
+        return ids if ids.inferred_type == "string" else ids.astype(str)
     # pandas turns a column of integers into floats at the slightest cause.
     whole = (int(i) if isinstance(i, float) and i.is_integer() else i for i in ids)
     return pd.Index([str(i) for i in whole], dtype=object)
@@ -47,8 +49,9 @@ def encode(values: Any) -> tuple[Array, pd.Index]:
 def _text_order(text: pd.Index) -> Array:
     """As numbers where all ids are digits, otherwise as text."""
     if _all_digits(text):
-        bare = text.str.lstrip("0")
-        return pd.MultiIndex.from_arrays([bare.str.len(), bare, text]).argsort()
+        bare = pc.utf8_ltrim(spelled := pa.array(text), "0")
+        keys = {"length": pc.utf8_length(bare), "number": bare, "text": spelled}
+        return pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
     return text.argsort()
 
 

@@ -42,3 +42,12 @@ def sum_by_user(rows: Rows, users: Array, values: Array) -> Array:
             total += values[np.uint32(rows.items[at])]
         sums[n] = total
     return sums
+
+
+@njit(nogil=True, cache=True)
+def count_items(items: Array, n_items: int) -> Array:
+    """As `np.bincount`, without its copy to 64 bits and its two passes for the range."""
+    counts = np.zeros(n_items, np.int64)
+    for item in items:
+        counts[np.uint32(item)] += 1
+    return counts

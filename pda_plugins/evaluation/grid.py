@@ -60,9 +60,10 @@ class ListGrid:
 
 def _encode_runs(column: pd.Series) -> tuple[Array, pd.Index]:
     """Encode a column in which equal values mostly stand together, looking each run up once."""
-    if column.dtype.kind not in "iu":
-        refuse(column.isna().to_numpy(), column, "The lists", "is not an id.")
-    starts = run_starts(column.to_numpy())
+    try:
+        starts = run_starts(column.to_numpy())
+    except TypeError:  # pd.NA cannot be compared, and is refused below
+        starts = np.arange(len(column))
     heads = column.iloc[starts]
     codes, ids = encode(heads)
     refuse(codes < 0, heads, "The lists", "is not an id.")

@@ -59,7 +59,9 @@ class JudgedLists:
     @cached_property
     def exposure(self) -> Array:
         """The times that each training item is recommended."""
-        return np.bincount(self._lists.items, minlength=len(self.popularity))
+        from pda_plugins.engine.lookup import count_items
+
+        return count_items(self._lists.items, len(self.popularity))
 
     def list_sum(self, values: Array) -> Array:
         """For each user, the sum of the items' `values` over their list."""
@@ -82,6 +84,12 @@ class JudgedLists:
     def profile_popularity(self) -> Array:
         """The mean popularity of each user's training items; NaN where there are none."""
         return ratio(self.user_sum(self.profiles, self.popularity), self.profile_lengths)
+
+    @cached_property
+    def users_by_profile(self) -> Array:
+        """The rows of the users who have a profile, from the least popular profile up."""
+        order = np.argsort(self.profile_popularity, kind="stable")
+        return order[: np.count_nonzero(self.profile_lengths)]
 
     @cached_property
     def thirds(self) -> Array:

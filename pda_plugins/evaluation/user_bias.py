@@ -32,9 +32,8 @@ def popularity_deviation(lists: JudgedLists) -> Array:
 
 def user_groups(lists: JudgedLists) -> Array:
     """Positions in USER_GROUPS, 20/60/20 by the profile's mean popularity; -1 with no profile."""
-    has_profile = ~np.isnan(lists.profile_popularity)
-    order = np.argsort(lists.profile_popularity, kind="stable")[: has_profile.sum()]
-    groups = np.full(len(has_profile), -1)
+    order = lists.users_by_profile
+    groups = np.full(len(lists.users), -1)
     groups[order] = np.searchsorted([0.2, 0.8], (np.arange(len(order)) + 0.5) / max(len(order), 1))
     return groups
 

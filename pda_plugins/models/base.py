@@ -15,7 +15,7 @@ from pda_plugins.data.arrays import Array, Rows, run_starts
 from pda_plugins.data.errors import InputError, check_choice, check_count, examples
 from pda_plugins.data.ids import as_ids, find
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.reading import Data, read_interactions
+from pda_plugins.data.reading import Data, read_columns, read_interactions
 from pda_plugins.data.writing import replacing
 from pda_plugins.models import storage
 from pda_plugins.models.options import Options
@@ -176,6 +176,10 @@ class Recommender(ABC):
 
     def predict(self, pairs: Data) -> Array:
         """The score of each row's user and item; NaN where there is none, or either is unknown."""
+        if not isinstance(pairs, Interactions):  # its other columns, such as ratings, may have gaps
+            pairs = pd.DataFrame(
+                read_columns(pairs, {"user": None, "item": None}, lambda _: ("user", "item"))[0]
+            )
         rows = read_interactions(pairs)
         users = find(self.train.user_ids, rows.user_ids)[rows.users]
         items = find(self.train.item_ids, rows.item_ids)[rows.items]

@@ -135,6 +135,7 @@ def test_recent_and_supplied_popularity():
         (table(p="xyz"), "No listed item occurs in training"),
         (table(p="cd").assign(rank=1), "same rank twice"),
         (table(p=["c", None]), "not an id"),
+        (table(p="c", q="d").assign(user=["p", pd.NA]), "not an id"),
     ],
 )
 def test_a_mix_up_is_an_error_and_not_a_score(lists, message):

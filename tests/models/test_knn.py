@@ -131,7 +131,7 @@ def test_the_latest_rating_of_a_pair_counts():
 
 def test_predict_gives_a_rating_per_row_and_nan_for_the_unknown():
     model = pda.UserKNN().fit(frame_of(random_ratings(3)))
-    pairs = pd.DataFrame({"user": [5, 99, 2, 5, 2], "item": [1, 1, 4, 1, 99]})
+    pairs = pd.DataFrame({"user": [5, 99, 2, 5, 2], "item": [1, 1, 4, 1, 99], "rating": np.nan})
     scores = model.score([5, 2], [1, 4])
     expected = [scores[0, 0], np.nan, scores[1, 1], scores[0, 0], np.nan]
     np.testing.assert_array_equal(model.predict(pairs), expected)
