@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import pda_plugins as pda
-from benchmarks.logs import LOGS
+from benchmarks.logs import REFERENCE, timestamped
 
 
 def recall(model, split, rows=None):
@@ -16,17 +16,16 @@ def fitted(split):
     return pda.PDA().fit(split.train, split.validation)
 
 
-@pytest.mark.parametrize("name", LOGS)
+@pytest.mark.parametrize("name", REFERENCE)
 def test_the_papers_order_holds_on_real_logs(public_data, name):
-    source = LOGS[name]
-    log, recalls = source.read(), dict.fromkeys(source.reference, 0.0)
+    dataset, recalls = timestamped(name), dict.fromkeys(REFERENCE[name], 0.0)
     for seed in range(3):
-        split = pda.stage_split(log, min_count=source.min_count, seed=seed)
+        (split,) = dataset.splits(seed)
         for model in recalls:
             fitted = getattr(pda, model)(seed=seed).fit(split.train, split.validation)
             recalls[model] += recall(fitted, split) / 3
     assert recalls["PDA"] > recalls["PD"] > recalls["BPRMF"]
-    for model, reference in source.reference.items():
+    for model, reference in REFERENCE[name].items():
         assert recalls[model] >= 0.9 * reference
 
 
