@@ -1,7 +1,6 @@
 """`lenskit:Name`: any LensKit scorer as one of our recommenders."""
 
 import importlib
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,21 +21,25 @@ from pda_plugins.data.errors import unknown_name
 if TYPE_CHECKING:
     from pda_plugins.engine.topk import Ranking, Request
 
-# Quick to import first. Some are missing from a release, or need a package that may not be there.
+# The modules that need another package, with their scorers.
+_OPTIONAL = {
+    "sklearn.svd": ("biasedsvd",),
+    "sklearn.nmf": ("nmf",),
+    "implicit": ("als", "bpr"),
+    "hpf": ("hpf",),
+    "graphs.lightgcn": ("lightgcn",),
+}
 _MODULES = (
     "basic",
     "basic.popularity",
     "knn",
-    "als",
     "knn.association",
+    "als",
     "funksvd",
     "flexmf",
-    "sklearn.svd",
-    "sklearn.nmf",
-    "implicit",
-    "hpf",
-    "graphs.lightgcn",
+    *_OPTIONAL,
 )
+_OF_IMPLICIT = ("ALS", "BPR")  # which hand their options on to the library implicit
 _OURS = {"BMF": "BiasedMF"} | {n: n for n in ("BiasedMF", "UserKNN", "PD", "PDA", "PDG", "BPRMF")}
 _PREDICT_RATINGS = ("Bias", "BiasedMF", "BiasedSVD", "FlexMFExplicit", "FunkSVD")
 
@@ -67,7 +70,9 @@ class LensKitModel(Recommender):
         if settings.keys() & {"features", "embedding_size_exp"}:  # its other names
             del shared["embedding_size"]
         self._settings = {key: value for key, value in shared.items() if key in known} | settings
-        if not issubclass(self._class, CoreScorer):
+        if name in _OF_IMPLICIT:
+            self._settings = {"factors": factors, "random_state": self.options.seed} | settings
+        elif not issubclass(self._class, CoreScorer):
             check_keys(self._class, settings.keys() - {"embedding_size_exp"})
         try:
             self._scorer = self._class(**self._settings)
@@ -104,6 +109,7 @@ class LensKitModel(Recommender):
         config = self.effective_options()
         names = {"factors": "embedding_size", "epochs": "epochs", "max_epochs": "epochs"}
         self.details |= {ours: config[key] for ours, key in names.items() if key in config}
+        self.details |= {key: config[key] for key in config.keys() & {"factors"}}
         self.details["engine"] = "lenskit"
 
     def rank(self, request: "Request") -> "Ranking":
@@ -147,13 +153,17 @@ def _scorer_class(name: str) -> type[Any]:
         return getattr(pda_lenskit, _OURS[name])
     found: dict[str, type[Any]] = {}
     for module in _MODULES:
-        with suppress(ImportError):
+        try:
             package = importlib.import_module(f"lenskit.{module}")
-            for own in dir(package):
-                if own.endswith(("Scorer", "PopScore")) or own in ("ALS", "BPR"):
-                    value = getattr(package, own)
-                    if issubclass(value, Component) and hasattr(value, "train"):
-                        found |= {own: value, own.removesuffix("Scorer"): value}
+        except ImportError as error:
+            if name.lower().removesuffix("scorer") in _OPTIONAL.get(module, ()):
+                raise InputError(f"lenskit:{name} needs another package: {error}") from error
+            continue
+        for own in dir(package):
+            if own.endswith(("Scorer", "PopScore")) or own in _OF_IMPLICIT:
+                value = getattr(package, own)
+                if issubclass(value, Component) and hasattr(value, "train"):
+                    found |= {own: value, own.removesuffix("Scorer"): value}
         if name in found:
             return found[name]
     raise unknown_name("LensKit scorer", name, [*_OURS, *found])

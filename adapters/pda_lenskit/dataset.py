@@ -5,6 +5,7 @@ import pandas as pd
 from lenskit.data import Dataset, ItemListCollection, from_interactions_df
 
 from pda_plugins import Interactions, read_interactions
+from pda_plugins.data.values import ticks_per_second
 
 _NAMES = {"user_id": "user", "item_id": "item", "rating": "rating", "timestamp": "timestamp"}
 
@@ -26,5 +27,6 @@ def to_dataset(log: Interactions) -> Dataset:
     if log.ratings is not None:
         columns["rating"] = log.ratings
     if log.timestamps is not None:
-        columns["timestamp"] = log.timestamps.astype(np.int64)
+        seconds = log.timestamps // ticks_per_second(log.timestamps)
+        columns["timestamp"] = seconds.astype(np.int64).astype("datetime64[s]")
     return from_interactions_df(pd.DataFrame(columns))

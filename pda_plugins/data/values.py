@@ -75,8 +75,12 @@ def to_moment(moment: Moment, times: Array) -> float:
     value = to_times(pd.Series([moment], index=[1], name="date"), "The date that was given")[0]
     if isinstance(moment, str) and np.isfinite(_numbers(pd.Series([moment]))[0]):
         return float(value)
-    # 1e11 seconds lie in the year 5138.
-    return float(value) * 1000 ** int(np.searchsorted([1e11, 1e14, 1e17], np.median(times)))
+    return float(value) * ticks_per_second(times)
+
+
+def ticks_per_second(times: Array) -> int:
+    """1 for Unix seconds, 1,000 for milliseconds, and so on: 1e11 seconds lie in the year 5138."""
+    return 1000 ** int(np.searchsorted([1e11, 1e14, 1e17], np.median(times)))
 
 
 def show_moment(time: float) -> str:

@@ -164,6 +164,13 @@ def test_a_comparison_records_the_engine_and_rmse_through_each_adapter(frame):
     assert rmse[8:] == [None, None]
 
 
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_lenskits_scorers_see_the_right_dates(frame, unit):
+    model = build_model("lenskit:TimeBoundedPopScore(cutoff='2024-12-01', score=count)")
+    scores = model.fit(frame.assign(timestamp=frame.timestamp * unit)).score([0])
+    assert scores.sum() == len(pda.date_range(frame, start="2024-12-01"))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
