@@ -128,7 +128,7 @@ def test_audit_compares_several_files_and_writes_the_report(cli, split):
 
 def test_run_shows_its_plan_and_then_resumes(cli):
     Path("study.yaml").write_text(
-        "data: log.csv\nseeds: [0, 1]\nmodels: [MostPop, {model: PDA(epochs=2), options: {l2: 1e-3}}]\n"
+        "data: log.csv\nseeds: [0, 1]\nmodels: [MostPop, {model: PD, options: {l2: 1e-3}}]\n"
     )
     assert "4 cells, 4 to run" in cli("run", "study.yaml", "--dry-run").out
     assert not Path("study-results").exists()
