@@ -71,10 +71,10 @@ def choose(
 
 
 def _named(names: list[str], column: str | int, role: str, source: str) -> int:
-    if isinstance(column, str):
-        for spellings in (names, [name.partition(":")[0] for name in names]):
-            if column in spellings:
-                return spellings.index(column)
+    # A name comes first, also a number: pandas labels a headerless table's columns from 0.
+    for spellings in (names, [name.partition(":")[0] for name in names]):
+        if str(column) in spellings:
+            return spellings.index(str(column))
     if str(column).isdecimal() and 1 <= int(column) <= len(names):
         return int(column) - 1
     raise InputError(

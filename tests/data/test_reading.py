@@ -69,6 +69,11 @@ def test_columns_can_be_named_or_numbered():
     assert read(text, user=3, item=2, timestamp=1).to_dict("list") == expected
 
 
+def test_a_frames_numbered_columns_are_taken_by_their_labels():
+    log = pda.read_interactions(pd.DataFrame([["row", "a", "x"]]), user=1, item=2)
+    assert log.to_frame().values.tolist() == [["a", "x"]]
+
+
 def test_an_unnamed_third_column_is_a_rating_or_a_time_by_its_size():
     assert list(read("1,2,5\n1,3,4\n")) == ["user", "item", "rating"]
     assert list(read("1,2,1700000000\n1,3,1700000001\n")) == ["user", "item", "timestamp"]
