@@ -43,7 +43,7 @@ def run_locally(
             cell = waiting.popleft()
             running[slot.submit(cell, datasets[cell.dataset])] = (slot, cell)
 
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted)", module="loky")
     try:
         for slot in slots:
             start(slot)
