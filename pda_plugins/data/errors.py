@@ -25,6 +25,11 @@ def examples(values: Iterable[object]) -> str:
     return ", ".join(first[:3] + ["..."] * (len(first) > 3))
 
 
+def install_command(extra: str) -> str:
+    """What installs one of our extras, from a clone."""
+    return f'pip install ".[{extra}]"'
+
+
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise unknown_name(f"value of {name}:", value, choices)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import InputError
+from pda_plugins.data.errors import InputError, install_command
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.factorization import Epochs, FactorModel
 from pda_plugins.models.options import Options
@@ -42,7 +42,7 @@ class DMF(FactorModel):
     def start(self, validation: Interactions | None) -> Epochs:
         if importlib.util.find_spec("torch") is None:
             raise InputError(
-                'DMF needs torch. In your clone of pda-plugins: pip install ".[torch]"'
+                f"DMF needs torch. In your clone of pda-plugins: {install_command('torch')}"
             )
         from pda_plugins.models.towers import TowerTraining
 

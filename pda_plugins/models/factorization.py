@@ -87,16 +87,11 @@ class FactorModel(Recommender):
         return {"epochs": self.details["best_epoch"]}
 
     def score(self, users: Any, items: Any = None) -> Array:
-        return self.score_codes(
-            self.user_codes(users), None if items is None else self.item_codes(items)
-        )
-
-    def score_codes(self, users: Array, items: Array | None = None) -> Array:
-        """`score` for callers that already hold the codes."""
         from pda_plugins.engine.topk import weighted_scores
 
-        columns = slice(None) if items is None else items
-        dots = self.user_factors[users] @ self.item_factors[columns].T
+        rows = self.user_codes(users)
+        columns = slice(None) if items is None else self.item_codes(items)
+        dots = self.user_factors[rows] @ self.item_factors[columns].T
         return weighted_scores(dots, self.ranking_weights()[columns]) if self.deconfounded else dots
 
     def rank(self, request: "Request") -> "Ranking":

@@ -5,7 +5,7 @@ import importlib.util
 from dataclasses import dataclass
 from typing import Any
 
-from pda_plugins.data.errors import InputError
+from pda_plugins.data.errors import InputError, install_command
 from pda_plugins.models.base import Recommender
 
 
@@ -30,7 +30,7 @@ class Framework:
 
     @property
     def install_command(self) -> str:
-        return f'pip install ".[{self.package}]"'
+        return install_command(self.package)
 
     def require(self) -> None:
         if not self.installed:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any
 
-from pda_plugins.data.errors import InputError
+from pda_plugins.data.errors import InputError, install_command
 from pda_plugins.study.cells import Cell, Failure, Fit
 from pda_plugins.study.datasets import Dataset
 from pda_plugins.study.work import run_cell
@@ -116,7 +116,7 @@ def run_on_dask(cells: Sequence[Cell], datasets: Mapping[str, Dataset], schedule
         from distributed import Client, as_completed
     except ImportError:
         raise InputError(
-            '--scheduler needs Dask. In your clone, run: pip install ".[dask]"'
+            f"--scheduler needs Dask. In your clone, run: {install_command('dask')}"
         ) from None
     try:
         client = Client(scheduler, timeout=15, set_as_default=False)
