@@ -20,9 +20,12 @@ from .evaluation.judged import JudgedLists as JudgedLists
 from .evaluation.metric import Metric as Metric
 from .evaluation.pooling import pool as pool
 from .evaluation.significance import lower_than_highest as lower_than_highest
+from .models.adjusted import Adjusted as Adjusted
+from .models.auto import AutoPDA as AutoPDA
 from .models.base import Recommender as Recommender
 from .models.base import load as load
 from .models.conformance import check_model as check_model
+from .models.dice import DICE as DICE
 from .models.dmf import DMF as DMF
 from .models.knn import UserKNN as UserKNN
 from .models.options import Options as Options
@@ -33,8 +36,13 @@ from .models.pairwise import PDG as PDG
 from .models.popular import DecayPop as DecayPop
 from .models.popular import MostPop as MostPop
 from .models.popular import MostRecent as MostRecent
+from .models.reranking import PopularityCompensation as PopularityCompensation
+from .models.reranking import XQuAD as XQuAD
+from .models.stage_biases import BPRMFtPop as BPRMFtPop
 from .plugins import hookimpl as hookimpl
 from .popularity.drift import drift as drift
 from .popularity.stages import stage_popularity as stage_popularity
 from .report.publishing import StudyResults as StudyResults
 from .report.publishing import run_study as run_study
+from .study.budget import within_budget as within_budget
+from .study.spec import build_model as build_model

@@ -15,6 +15,7 @@ from pda_plugins.data.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from pda_plugins.evaluation.metric import Metric
     from pda_plugins.models.base import Recommender
+    from pda_plugins.models.factor_options import Backbone
     from pda_plugins.models.framework import Framework
     from pda_plugins.popularity.forecasts import Forecast
 
@@ -39,6 +40,10 @@ class Hooks:
         """Popularity forecasts, for PDA's `forecast` option."""
 
     @hookspec
+    def pda_backbones(self) -> "Mapping[str, Backbone] | None":
+        """Makers of torch modules, for the `backbone` option."""
+
+    @hookspec
     def pda_frameworks(self) -> "Mapping[str, Framework] | None":
         """Frameworks, whose models are named `framework:Model`."""
 
@@ -58,7 +63,7 @@ def packages() -> list[str]:
 
 
 def registered(kind: str) -> dict[str, Any]:
-    """Everything of one kind ("model", "metric", "forecast" or "framework"), by name."""
+    """Everything of one kind ("model", "metric", "forecast" and so on), by name."""
     found: dict[str, Any] = {}
     for supplied in reversed(getattr(manager().hook, f"pda_{kind}s")()):
         for name in supplied.keys() & found.keys():

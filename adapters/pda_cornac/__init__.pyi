@@ -5,4 +5,6 @@ from .models import BPRMF as BPRMF
 from .models import PD as PD
 from .models import PDA as PDA
 from .models import PDG as PDG
+from .models import AutoPDA as AutoPDA
 from .models import PDAUserKNN as PDAUserKNN
+from .scoring import as_recommender as as_recommender

@@ -100,7 +100,9 @@ class CornacModel(CornacScores):
         }
 
     def chosen_options(self) -> dict[str, Any]:
-        return {"max_iter": self.details["best_epoch"]} if "best_epoch" in self.details else {}
+        if "best_epoch" in self.details:
+            return {"max_iter": self.details["best_epoch"]}
+        return self.details.get("chosen", {})
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         model, seed = self._new_model(), self.options.seed

@@ -9,7 +9,7 @@ from cornac.metrics import RankingMetric
 
 import pda_plugins
 from pda_cornac.dataset import ids_of, is_copy, to_log
-from pda_cornac.scoring import CornacScores
+from pda_cornac.scoring import as_recommender
 from pda_plugins import InputError, plugins
 from pda_plugins.data.errors import check_count
 from pda_plugins.data.ids import find
@@ -96,14 +96,11 @@ def _evaluate(
     min_rating: float,
     metrics: list[BiasMetric],
 ) -> pda_plugins.Evaluation:
-    train, test = to_log(train_set), to_log(test_set)
+    scores, test = as_recommender(model, train_set), to_log(test_set)
     validation = None if val_set is None else to_log(val_set)
-    scores = CornacScores()
-    scores.attach(train)
-    scores.use(model, train_set)
     k = [metric.k for metric in metrics]
     lists = scores.recommend(test.user_ids, max(k), unknown="skip", exclude=validation)
     names = [metric.metric for metric in metrics]
     return pda_plugins.evaluate(
-        lists, train, test, k, validation=validation, min_rating=min_rating, metrics=names
+        lists, scores.train, test, k, validation=validation, min_rating=min_rating, metrics=names
     )

@@ -35,10 +35,10 @@ class CoreModel(Recommender):
         self, name: str | None = None, trainable: bool = True, verbose: bool = False, **options: Any
     ) -> None:
         super().__init__(name or type(self).__name__, trainable, verbose)
-        fields = self.core_class.options_class.model_fields
-        defaults = {key: fields[option].default for option, key in self._keys().items()}
         self.core = self._new_core(options)
-        self.__dict__.update(defaults | options)
+        ours = dict(self.core.options)
+        self._defaults = {key: ours[n] for n, key in self._keys().items() if key not in options}
+        self.__dict__.update(self._defaults | options)
 
     @classmethod
     def _keys(cls) -> dict[str, str]:
@@ -48,10 +48,13 @@ class CoreModel(Recommender):
     def _get_init_params(cls) -> list[str]:
         return sorted(["name", "trainable", "verbose", *cls._keys().values()])
 
+    def _changed(self) -> dict[str, Any]:
+        """The options that the user set. The others' defaults can depend on them."""
+        current = {key: getattr(self, key) for key in self._keys().values()}
+        return {k: v for k, v in current.items() if v is not self._defaults.get(k, ...)}
+
     def _new_core(self, given: dict[str, Any] | None = None) -> pda_plugins.Recommender:
-        given = (
-            {key: getattr(self, key) for key in self._keys().values()} if given is None else given
-        )
+        given = self._changed() if given is None else given
         # As elsewhere in Cornac, no seed is a random one, and 0 threads are all.
         given = given | {"num_threads": given.get("num_threads") or None}
         if given.get("seed", 0) is None:
@@ -61,8 +64,8 @@ class CoreModel(Recommender):
 
     def clone(self, new_params: dict[str, Any] | None = None) -> Self:
         """As Cornac's, but a misspelt parameter is an error and not a search over nothing."""
-        current = {name: getattr(self, name) for name in self._get_init_params()}
-        return type(self)(**current | (new_params or {}))
+        cornacs = {"name": self.name, "trainable": self.trainable, "verbose": self.verbose}
+        return type(self)(**cornacs | self._changed() | (new_params or {}))
 
     def fit(self, train_set: Dataset, val_set: Dataset | None = None) -> Self:
         """Train, stopping early on `val_set` if there is one and restoring the best epoch."""
@@ -151,6 +154,12 @@ class CoreModel(Recommender):
         self.__dict__.update(state)
         if "core" in state:
             self.core = pda_plugins.load(io.BytesIO(state["core"]))
+
+
+class AutoPDA(CoreModel):
+    """Deconfounded interest and a learned forecast, with no option to set."""
+
+    core_class = pda_plugins.AutoPDA
 
 
 class PD(CoreModel):

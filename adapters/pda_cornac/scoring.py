@@ -7,14 +7,26 @@ import numpy as np
 from cornac.data import Dataset
 from cornac.exception import ScoreException
 
-from pda_cornac.dataset import ids_of
+from pda_cornac.dataset import ids_of, to_log
 from pda_cornac.models import CoreModel
-from pda_plugins import Recommender
+from pda_plugins import InputError
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import find
+from pda_plugins.models.framework import FrameworkScores
 
 
-class CornacScores(Recommender):
+def as_recommender(model: Any, train_set: Dataset | None = None) -> "CornacScores":
+    """A model that Cornac fitted. One that was loaded from a file needs its `train_set`."""
+    train_set = train_set or getattr(model, "train_set", None)
+    if train_set is None:
+        raise InputError("Fit the Cornac model first, or pass the train_set that it was fitted on.")
+    scores = CornacScores()
+    scores.attach(to_log(train_set))
+    scores.use(model, train_set)
+    return scores
+
+
+class CornacScores(FrameworkScores):
     """Cornac scores; the core hides seen items, breaks ties and takes the top k."""
 
     def use(self, model: Any, train_set: Dataset) -> None:

@@ -3,6 +3,8 @@ from .components import BPRMF as BPRMF
 from .components import PD as PD
 from .components import PDA as PDA
 from .components import PDG as PDG
+from .components import AutoPDA as AutoPDA
 from .knn import UserKNN as UserKNN
 from .metrics import BiasMetric as BiasMetric
 from .metrics import evaluate as evaluate
+from .scoring import as_recommender as as_recommender

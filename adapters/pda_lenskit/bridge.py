@@ -1,12 +1,10 @@
 """`lenskit:Name`: any LensKit scorer as one of our recommenders."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from lenskit.data import ItemList, RecQuery
 from lenskit.pipeline import Component
-from lenskit.pipeline.components import component_inputs
 from lenskit.training import TrainingOptions
 from pydantic import ValidationError
 
@@ -14,12 +12,9 @@ import pda_lenskit
 from pda_lenskit.checks import check_keys, config_keys
 from pda_lenskit.components import CoreScorer
 from pda_lenskit.dataset import to_dataset
+from pda_lenskit.scoring import LensKitScores
 from pda_plugins import InputError, Interactions, Recommender
-from pda_plugins.data.arrays import Array, run_starts
 from pda_plugins.data.errors import unknown_name
-
-if TYPE_CHECKING:
-    from pda_plugins.engine.topk import Ranking, Request
 
 # The modules that need another package, with their scorers.
 _OPTIONAL = {
@@ -40,7 +35,8 @@ _MODULES = (
     *_OPTIONAL,
 )
 _OF_IMPLICIT = ("ALS", "BPR")  # which hand their options on to the library implicit
-_OURS = {"BMF": "BiasedMF"} | {n: n for n in ("BiasedMF", "UserKNN", "PD", "PDA", "PDG", "BPRMF")}
+_OURS = {n: n for n in ("AutoPDA", "PD", "PDA", "PDG", "BPRMF", "UserKNN", "BiasedMF")}
+_OURS["BMF"] = "BiasedMF"
 _PREDICT_RATINGS = ("Bias", "BiasedMF", "BiasedSVD", "FlexMFExplicit", "FunkSVD")
 
 
@@ -48,8 +44,8 @@ def build(name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recomme
     return LensKitModel(name, options, **shared)
 
 
-class LensKitModel(Recommender):
-    """LensKit trains and scores, given each user's history as a pipeline would; the core ranks."""
+class LensKitModel(LensKitScores):
+    """LensKit builds and trains the scorer, with its own defaults but for the shared options."""
 
     def __init__(
         self, name: str, settings: dict[str, Any], factors: int = 64, **options: Any
@@ -94,7 +90,7 @@ class LensKitModel(Recommender):
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         self._scorer = scorer = self._class(**self._settings)
-        self._core: Recommender | None = None
+        self._core = None
         if isinstance(scorer, CoreScorer) and getattr(scorer, "engine", "core") == "core":
             scorer.train_on_log(train, validation)
             self._core, self.details = scorer.core, scorer.core.details | self.details
@@ -105,46 +101,12 @@ class LensKitModel(Recommender):
                 "with --rating or, for a nearest-neighbour model, set feedback='implicit'."
             )
         scorer.train(to_dataset(train), TrainingOptions(rng=self.options.seed))
-        self._takes_query = "query" in component_inputs(scorer)
+        self.use(scorer, np.arange(train.n_users), np.arange(train.n_items))
         config = self.effective_options()
         names = {"factors": "embedding_size", "epochs": "epochs", "max_epochs": "epochs"}
         self.details |= {ours: config[key] for ours, key in names.items() if key in config}
         self.details |= {key: config[key] for key in config.keys() & {"factors"}}
         self.details["engine"] = "lenskit"
-
-    def rank(self, request: "Request") -> "Ranking":
-        return super().rank(request) if self._core is None else self._core.rank(request)
-
-    def score(self, users: Any, items: Any = None) -> Array:
-        if self._core is not None:
-            return self._core.score(users, items)
-        codes, candidates = self.user_codes(users), _item_list(self.item_codes(items))
-        scores = np.empty((len(codes), len(candidates)), np.float32)
-        for row, user in enumerate(codes.tolist()):
-            scores[row] = self._score_user(user, candidates)
-        return scores
-
-    def score_pairs(self, users: Array, items: Array) -> Array:
-        if self._core is not None:
-            return self._core.score_pairs(users, items)
-        order, scores = np.argsort(users, kind="stable"), np.empty(len(users))
-        for rows in np.split(order, run_starts(users[order])[1:]):
-            asked, places = np.unique(items[rows], return_inverse=True)
-            scores[rows] = self._score_user(int(users[rows[0]]), _item_list(asked))[places]
-        return scores
-
-    def _score_user(self, user: int, candidates: ItemList) -> Array:
-        if not self._takes_query:
-            return self._scorer(items=candidates).scores()
-        train = self.train
-        own = slice(*train.by_user.starts[user : user + 2])
-        fields = {} if train.ratings is None else {"rating": train.ratings[own]}
-        query = RecQuery(user_id=user, history_items=_item_list(train.items[own], **fields))
-        return self._scorer(query=query, items=candidates).scores()
-
-
-def _item_list(codes: Array, **fields: Array) -> ItemList:
-    return ItemList(item_ids=codes.astype(np.int64), **fields)
 
 
 def _scorer_class(name: str) -> type[Any]:

@@ -92,10 +92,18 @@ class CoreScorer(Component[ItemList]):
         return self.core.score([query.user_id])[0]
 
 
+AutoPDAConfig = config_class("AutoPDAConfig", pda_plugins.AutoPDA.options_class)
 PDConfig = config_class("PDConfig", pda_plugins.PD.options_class)
 PDAConfig = config_class("PDAConfig", pda_plugins.PDA.options_class)
 PDGConfig = config_class("PDGConfig", pda_plugins.PDG.options_class)
 BPRMFConfig = config_class("BPRMFConfig", pda_plugins.BPRMF.options_class)
+
+
+class AutoPDA(CoreScorer):
+    """Deconfounded interest and a learned forecast, with no option to set."""
+
+    config: AutoPDAConfig  # type: ignore[valid-type]
+    core_class, options_class = pda_plugins.AutoPDA, pda_plugins.AutoPDA.options_class
 
 
 class PD(CoreScorer):

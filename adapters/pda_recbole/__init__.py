@@ -1,4 +1,4 @@
-"""PD, PDA and PDG inside RecBole, and RecBole's models inside our comparisons.
+"""Our models inside RecBole, and RecBole's models inside our comparisons.
 
 Importing this package makes RecBole know our models, metrics and split. `pda_recbole_hook.pth`
 imports it whenever Python starts, so this file loads nothing but `sys`: all work waits until

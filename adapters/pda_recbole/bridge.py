@@ -8,24 +8,21 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import torch
-from recbole.data.interaction import Interaction
 from recbole.model import general_recommender
 from recbole.utils import ModelType, get_model, get_trainer, init_seed
 from recbole.utils.argument_list import dataset_arguments, evaluation_arguments, training_arguments
 
 from pda_plugins import InputError, Interactions, Recommender
-from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import unknown_name
+from pda_plugins.models.neural.threads import torch_threads
 from pda_plugins.models.progress import epoch_bar
-from pda_plugins.models.torch_threads import torch_threads
 from pda_plugins.models.validation import VALIDATION_K, Validator
 from pda_recbole.config import build_core, core_class, keys_of, torch_reasons
 from pda_recbole.memory import LogDataset, PlainConfig, training_loader
+from pda_recbole.scoring import RecBoleScores
 from pda_recbole.wiring import MODELS
 
 _FACTOR_KEYS = ("embedding_size", "mf_embedding_size", "mlp_embedding_size")
-_PAIRS_AT_ONCE = 8_192
 _VALIDATION = {
     "metrics": ["Recall"],
     "topk": [VALIDATION_K],
@@ -37,7 +34,7 @@ def build(name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recomme
     return RecBoleModel(name, options, **shared)
 
 
-class RecBoleModel(Recommender):
+class RecBoleModel(RecBoleScores):
     """RecBole builds and trains the model; the core validates it, and ranks by its scores."""
 
     def __init__(
@@ -55,9 +52,10 @@ class RecBoleModel(Recommender):
         if "threads" in defaults:
             shared["threads"] = self.options.threads
         self._config = PlainConfig(self._model, "log", config_dict=shared | _VALIDATION | settings)
-        for key in settings.keys() - defaults.keys():
+        core = core_class(self._config)
+        for key in settings.keys() - defaults.keys() - ({"device"} if core else set()):
             raise unknown_name(f"recbole:{name} option", key, defaults)
-        if (core := core_class(self._config)) is not None:
+        if core is not None:
             build_core(core, self._config, f"recbole:{name}")
 
     def effective_options(self) -> dict[str, Any]:
@@ -70,7 +68,9 @@ class RecBoleModel(Recommender):
         return {key: config[key] for key in keys if key not in ("threads", "show_progress")}
 
     def chosen_options(self) -> dict[str, Any]:
-        return {"epochs": self.details["best_epoch"]} if self.details.get("best_epoch") else {}
+        if self.details.get("best_epoch"):
+            return {"epochs": self.details["best_epoch"]}
+        return self.details.get("chosen", {})
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         config = self._config
@@ -78,7 +78,7 @@ class RecBoleModel(Recommender):
             init_seed(config["seed"], config["reproducibility"])
             dataset = LogDataset(config, train)
             loader = training_loader(config, dataset)
-            self._network = self._model(config, dataset).to(config["device"])
+            self.use(self._model(config, dataset).to(config["device"]), dataset)
             trainer = get_trainer(config["MODEL_TYPE"], self._name)(config, self._network)
             validator = None if validation is None else Validator(self, validation)
             with epoch_bar(
@@ -109,22 +109,6 @@ class RecBoleModel(Recommender):
             }
         if self._keys:
             self.details["factors"] = config[self._keys[0]]
-
-    @torch.no_grad()
-    def score(self, users: Any, items: Any = None) -> Array:
-        network, config = self._network.eval(), self._config
-        user_ids = torch.from_numpy(self.user_codes(users) + 1).long().to(config["device"])
-        item_ids = torch.from_numpy(self.item_codes(items) + 1).long().to(config["device"])
-        fields = (config["USER_ID_FIELD"], config["ITEM_ID_FIELD"])
-        try:
-            scores = network.full_sort_predict(Interaction({fields[0]: user_ids}))
-            scores = scores.reshape(len(user_ids), -1)
-            scores = scores[:, 1:] if items is None else scores[:, item_ids.to(scores.device)]
-        except NotImplementedError:
-            pairs = torch.split(torch.cartesian_prod(user_ids, item_ids), _PAIRS_AT_ONCE)
-            batches = (Interaction(dict(zip(fields, batch.T, strict=True))) for batch in pairs)
-            scores = torch.cat([network.predict(batch).reshape(-1) for batch in batches])
-        return scores.reshape(len(user_ids), len(item_ids)).cpu().numpy()
 
 
 def _model_class(name: str) -> type[Any]:

@@ -5,10 +5,10 @@ from functools import wraps
 from typing import Any
 
 from pda_plugins import InputError, Recommender
+from pda_plugins.models.factor_options import BackboneOptions
 
 STAGE_SPLIT = "stages"
 ADDED_TIME = "pda_added_time_field"
-_LEARNER = "adagrad"
 _RECBOLE_NAMES = {
     "factors": "embedding_size",
     "l2": "reg_weight",
@@ -16,6 +16,9 @@ _RECBOLE_NAMES = {
     "progress": "show_progress",
 }
 _RECBOLES_OWN = ("seed", "show_progress")
+# RecBole sets `device` itself, and `train_batch_size` asks for its own training step.
+_NO_KEY = ("device", "batch_size")
+_ENGINE_KEYS = ("backbone", "recipe", "device")
 # RecBole's default scores one or two users at a time, which takes longer than our whole epoch.
 _EVAL_BATCH_SIZE = 1 << 22
 
@@ -27,16 +30,41 @@ def core_class(config: Any) -> type[Recommender] | None:
 
 def keys_of(core: type[Recommender]) -> dict[str, str]:
     """RecBole's key for each option of the core model."""
-    return {name: _RECBOLE_NAMES.get(name, name) for name in core.options_class.model_fields}
+    names = (name for name in core.options_class.model_fields if name not in _NO_KEY)
+    return {name: _RECBOLE_NAMES.get(name, name) for name in names}
 
 
 def build_core(core: type[Recommender], config: Any, name: str) -> Any:
     """The core model with the config's options."""
     keys = keys_of(core)
     options = {option: config[key] for option, key in keys.items() if config[key] is not None}
-    # RecBole runs the loop, and allows 0 for both.
-    options |= {"epochs": max(options["epochs"], 1), "patience": 1, "progress": False}
-    return core(**dict(core.options_class.parse(name, options, keys)))
+    if "epochs" in keys:
+        # RecBole runs the loop, and allows 0 for both.
+        options |= {"epochs": max(options["epochs"], 1), "patience": 1}
+        options["device"] = _device(config, name)
+    return core(**dict(core.options_class.parse(name, options | {"progress": False}, keys)))
+
+
+def _engine_options(given: dict[str, Any]) -> dict[str, Any]:
+    options = {key: given[key] for key in _ENGINE_KEYS if given.get(key) is not None}
+    return options | {"device": str(options.get("device", "cpu"))}
+
+
+def _device(config: Any, name: str) -> str:
+    """Torch trains on RecBole's device, and the fused kernel on the CPU."""
+    given, recboles = config.external_config_dict, config["device"]
+    if not BackboneOptions.needs_torch(_engine_options(given)):
+        return "cpu"
+    if str(given.get("device", recboles)).removesuffix(":0") != str(recboles).removesuffix(":0"):
+        raise InputError(
+            f"{name}: device is {given['device']}, but RecBole runs on {recboles}. It takes a CUDA "
+            "device if torch finds one, and gpu_id says which; an empty gpu_id means the CPU."
+        )
+    return str(recboles)
+
+
+def _learner(given: dict[str, Any]) -> str:
+    return "adam" if BackboneOptions.needs_torch(_engine_options(given)) else "adagrad"
 
 
 def stage_settings(eval_args: Any) -> dict[str, Any] | None:
@@ -55,11 +83,11 @@ def needs_times(config: Any, eval_args: Any) -> bool:
 
 
 def torch_reasons(config: Any) -> list[str]:
-    """The settings that the fused kernel cannot honour. With any, RecBole's own step trains."""
+    """The settings that the core cannot honour. With any, RecBole's own step trains."""
     sampling = config["train_neg_sample_args"]
     plain = {"distribution": "uniform", "sample_num": 1, "dynamic": False}
     differs = {
-        "learner": config["learner"].lower() != _LEARNER,
+        "learner": config["learner"].lower() != _learner(config.external_config_dict),
         "train_batch_size": "train_batch_size" in config.external_config_dict
         or config["train_batch_size"] != config.internal_config_dict["train_batch_size"],
         "train_neg_sample_args": any(sampling[key] != value for key, value in plain.items()),
@@ -91,10 +119,12 @@ def extend_config(config_class: type[Any]) -> None:
 
 def _defaults(core: type[Recommender], given: dict[str, Any]) -> dict[str, Any]:
     fields = core.options_class.model_fields
-    defaults = {k: fields[o].default for o, k in keys_of(core).items() if k not in _RECBOLES_OWN}
-    defaults["learner"] = _LEARNER
-    if str(given.get("learner", _LEARNER)).lower() != _LEARNER:
-        del defaults["learning_rate"]  # ours is for Adagrad, and a hundred times too much for Adam
+    engine = {name: value for name, value in _engine_options(given).items() if name in fields}
+    ours = dict(core.options_class.parse(core.__name__, engine))
+    defaults = {key: ours[name] for name, key in keys_of(core).items() if key not in _RECBOLES_OWN}
+    defaults["learner"] = learner = _learner(given)
+    if str(given.get("learner", learner)).lower() != learner:
+        defaults.pop("learning_rate", None)  # Adagrad's is a hundred times too much for Adam
     eval_args = given.get("eval_args")
     if not isinstance(eval_args, dict) or eval_args.get("mode", "full") == "full":
         defaults["eval_batch_size"] = _EVAL_BATCH_SIZE
@@ -106,6 +136,8 @@ def _check_keys(
 ) -> None:
     """One YAML file may serve many models, so of the unknown keys only near misses are errors."""
     keys = keys_of(core)
+    if given.get("backbone") != "LightGCN":
+        keys.pop("n_layers", None)  # other models have num_layers and the like
     for key in given.keys() - recboles.keys() - set(keys.values()):
         text = str(key).lower()
         alike = [known for known in keys.values() if abs(len(known) - len(text)) <= 2]

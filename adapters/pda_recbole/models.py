@@ -1,73 +1,59 @@
-"""PD, PDA, PDG and BPRMF as RecBole models. The core supplies popularity, loss and kernel."""
+"""PD, PDA, PDG and BPRMF as RecBole models. The core supplies popularity, loss and training."""
 
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 import torch
-from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
-from torch import Tensor, nn
+from torch import Tensor
 
 import pda_plugins
-from pda_plugins.data.arrays import Array
 from pda_plugins.data.timeline import stage_of
-from pda_plugins.models.factorization import FactorModel, Training
-from pda_plugins.models.torch_loss import l2_penalty, log_match, pairwise_loss
-from pda_recbole.config import build_core, needs_times
-from pda_recbole.dataset import EXACT_TIME, no_times, training_log
+from pda_plugins.models.fused import Training
+from pda_plugins.models.neural.loss import log_match, vector_loss
+from pda_plugins.models.neural.sampling import Samples
+from pda_recbole.dataset import EXACT_TIME
+from pda_recbole.embeddings import NEVER_TRAINED, CoreRecommender
 
-_NEVER_TRAINED = -1e30  # the score of an item that only validation or test rows have
 
+class FactorRecommender(CoreRecommender):
+    """Scores of the PD family are logarithms of the core's.
 
-class FactorRecommender(GeneralRecommender):
-    """Embeddings by RecBole's ids. Scores of the PD family are logarithms of the core's.
-
-    Popularity is worked out from the data and the config, and is not in a checkpoint: one can be
-    loaded under another `forecast` or `inference_gamma`.
+    On the fused kernel the embeddings are what is trained. Otherwise `network` is, and they hold a
+    copy of its vectors. Popularity is worked out from the data and the config, and is not in a
+    checkpoint: one can be loaded under another `forecast` or `inference_gamma`.
     """
 
     input_type = InputType.PAIRWISE
-    pda_core_class: ClassVar[type[FactorModel]]
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
-        log = training_log(dataset)
-        if log.timestamps is None and needs_times(config, None):
-            raise no_times(dataset, config["model"], "PDG is the variant that needs none.")
-        self.core: FactorModel = build_core(self.pda_core_class, config, config["model"])
-        self.core.attach(log)
-        self.fused = Training(self.core)
+        self.run = self.core.start(None)
+        self.is_fused = isinstance(self.run, Training)
         self.time_field = config["TIME_FIELD"]
-
-        # The core numbers only the users and items that training has.
-        self._users = torch.tensor(dataset.token2id(self.USER_ID, list(log.user_ids)))
-        self._items = torch.tensor(dataset.token2id(self.ITEM_ID, list(log.item_ids)))
-        factors = self.core.options.factors
-        self.user_embedding = nn.Embedding(
-            self.n_users, factors, _weight=torch.zeros(self.n_users, factors)
-        )
-        self.item_embedding = nn.Embedding(
-            self.n_items, factors, _weight=torch.zeros(self.n_items, factors)
-        )
-        self.register_buffer("user_squares", torch.zeros(self.n_users))
-        self.register_buffer("item_squares", torch.zeros(self.n_items))
-        self._copy_state(to_kernel=False)
-
-        offsets = self._by_item(np.log(self.core.ranking_weights()), _NEVER_TRAINED)
+        if self.is_fused:
+            self.register_buffer("user_squares", torch.zeros(self.n_users))
+            self.register_buffer("item_squares", torch.zeros(self.n_items))
+            self._copy_state(to_kernel=False)
+            weights = self.by_item(self.run.sampler.weights, 0)
+            self.register_buffer("stage_weights", weights, persistent=False)
+        else:
+            self.network = self.run.network
+            for name, ids, size in (
+                ("user_codes", self._users, self.n_users),
+                ("item_codes", self._items, self.n_items),
+            ):
+                codes = torch.full((size,), -1).index_put((ids,), torch.arange(len(ids)))
+                self.register_buffer(name, codes, persistent=False)
+            self._copy_network()
+        offsets = self.by_item(np.log(self.core.ranking_weights()), NEVER_TRAINED)
         self.register_buffer("item_offsets", offsets, persistent=False)
-        weights = self._by_item(self.fused.sampler.weights, 0)
-        self.register_buffer("stage_weights", weights, persistent=False)
-
-    def _by_item(self, values: Array, fill: float) -> Tensor:
-        spread = torch.full((*values.shape[:-1], self.n_items), float(fill))
-        spread[..., self._items] = torch.from_numpy(values).float()
-        return spread
 
     @torch.no_grad()
     def _copy_state(self, to_kernel: bool) -> None:
         sides = (
-            (self._users, self.fused.users, (self.user_embedding.weight, self.user_squares)),
-            (self._items, self.fused.items, (self.item_embedding.weight, self.item_squares)),
+            (self._users, self.run.users, (self.user_embedding.weight, self.user_squares)),
+            (self._items, self.run.items, (self.item_embedding.weight, self.item_squares)),
         )
         for rows, arrays, tensors in sides:
             for array, tensor in zip(arrays, tensors, strict=True):
@@ -76,42 +62,61 @@ class FactorRecommender(GeneralRecommender):
                 else:
                     tensor[rows] = torch.from_numpy(array).to(tensor.device)
 
-    def train_fused(self, epoch: int) -> float:
-        """Run an epoch on the kernel, from whatever state the model holds, and return its loss."""
+    def _copy_network(self) -> None:
+        learned = self.run.learned()
+        self._scorer = learned.get("_scorer")
+        if self._scorer is None:
+            self.set_vectors(learned["user_factors"], learned["item_factors"])
+
+    def train(self, mode: bool = True) -> Self:
+        if self.training and not mode and not self.is_fused:
+            self._copy_network()
+        return super().train(mode)
+
+    def run_epoch(self, epoch: int) -> float:
+        """Run one of the core's epochs, from whatever state the model holds, and give its loss."""
+        if not self.is_fused:
+            return self.train().run.run_epoch(epoch)
         self._copy_state(to_kernel=True)
-        loss = self.fused.run_epoch(epoch)
+        loss = self.run.run_epoch(epoch)
         self._copy_state(to_kernel=False)
         return loss
 
     def calculate_loss(self, interaction: Any) -> Tensor:
-        ids = interaction[self.ITEM_ID], interaction[self.NEG_ITEM_ID]
-        user = self.user_embedding(interaction[self.USER_ID])
-        positive, negative = (self.item_embedding(item) for item in ids)
+        users, stages = interaction[self.USER_ID], self._stages(interaction)
+        items = interaction[self.ITEM_ID], interaction[self.NEG_ITEM_ID]
+        if not self.is_fused:
+            codes = (self.user_codes[users], self.item_codes[items[0]], self.item_codes[items[1]])
+            known = codes[2] >= 0  # RecBole also draws items that training lacks
+            return self.run.loss(Samples(*(part[known] for part in (*codes, stages))), epoch=1)
         weights = None
         if self.core.deconfounded:
-            stages = self._stages(interaction)
-            weights = (self.stage_weights[stages, ids[0]], self.stage_weights[stages, ids[1]])
-        loss = pairwise_loss((user * positive).sum(-1), (user * negative).sum(-1), weights)
-        return loss + self.core.options.l2 * l2_penalty(user, positive, negative)
+            weights = (self.stage_weights[stages, items[0]], self.stage_weights[stages, items[1]])
+        vectors = (self.user_embedding(users), *map(self.item_embedding, items))
+        return vector_loss(vectors, weights, self.core.options.l2)
 
-    def _stages(self, interaction: Any) -> Tensor | int:
-        if not isinstance(self.core, pda_plugins.PD) or len(self.stage_weights) == 1:
-            return 0
+    def _stages(self, interaction: Any) -> Tensor:
+        if self.core.details.get("stages", 1) == 1:
+            return torch.zeros_like(interaction[self.USER_ID])
         times = interaction[EXACT_TIME if EXACT_TIME in interaction else self.time_field]
         stages = stage_of(times.cpu().numpy(), self.core.stage_edges)
         return torch.from_numpy(stages.astype(np.int64)).to(times.device)
 
-    def predict(self, interaction: Any) -> Tensor:
-        items = interaction[self.ITEM_ID]
-        dots = (self.user_embedding(interaction[self.USER_ID]) * self.item_embedding(items)).sum(-1)
-        return self._scores(dots, self.item_offsets[items])
+    def link(self, match: Tensor) -> Tensor:
+        return log_match(match) if self.core.deconfounded else match
 
-    def full_sort_predict(self, interaction: Any) -> Tensor:
-        dots = self.user_embedding(interaction[self.USER_ID]) @ self.item_embedding.weight.T
-        return self._scores(dots, self.item_offsets).view(-1)
+    def match_pairs(self, users: Tensor, items: Tensor) -> Tensor:
+        if self.is_fused or self._scorer is None:
+            return super().match_pairs(users, items)
+        codes = (self.user_codes[users], self.item_codes[items])
+        return self.network(*(part.clamp(min=0) for part in codes)).flatten() * (codes[0] >= 0)
 
-    def _scores(self, dots: Tensor, offsets: Tensor) -> Tensor:
-        return (log_match(dots) if self.core.deconfounded else dots) + offsets
+    def match_all(self, users: Tensor) -> Tensor:
+        if self.is_fused or self._scorer is None:
+            return super().match_all(users)
+        codes = (self.user_codes[users], self.item_codes)
+        matches = self._scorer(*(part.clamp(min=0).cpu().numpy() for part in codes))
+        return matches * (codes[0] >= 0)[:, None]
 
 
 class PD(FactorRecommender):

@@ -5,7 +5,7 @@ from types import ModuleType
 
 from pda_recbole import repairs
 
-MODELS = ("PD", "PDA", "PDG", "BPRMF")
+MODELS = ("AutoPDA", "PD", "PDA", "PDG", "BPRMF")
 
 
 def adapt(module: ModuleType) -> None:
@@ -36,6 +36,7 @@ def adapt(module: ModuleType) -> None:
 def _find_trainer(name: str) -> type:
     if name not in (f"{model}Trainer" for model in MODELS):
         raise AttributeError(f"module 'recbole.trainer' has no attribute {name!r}")
-    from pda_recbole.trainer import FusedTrainer
+    from pda_recbole.auto import AutoPDATrainer
+    from pda_recbole.trainer import CoreTrainer
 
-    return FusedTrainer
+    return AutoPDATrainer if name == "AutoPDATrainer" else CoreTrainer

@@ -6,7 +6,18 @@ import sys
 
 import typer
 
-from pda_plugins.cli import audit, compare, demo, describe, fit, models, recbole, recommend, run
+from pda_plugins.cli import (
+    audit,
+    compare,
+    demo,
+    describe,
+    fit,
+    models,
+    paper,
+    recbole,
+    recommend,
+    run,
+)
 from pda_plugins.data.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +32,7 @@ for command in (
     demo.demo,
     compare.compare,
     run.run,
+    paper.paper,
     audit.audit,
     describe.describe,
     fit.fit,

@@ -7,7 +7,7 @@ from typer import Option
 from pda_plugins.cli import flags
 from pda_plugins.cli.run import show
 
-DEFAULT_MODELS = ["PDA", "PD", "BPRMF", "DecayPop", "MostPop"]
+DEFAULT_MODELS = ["PDA", "PD", "BPRMF", "DecayPop", "MostPop", "AutoPDA"]
 _MODEL_HELP = f"E.g. 'PDA(gamma=0.1)' or cornac:BPR; repeatable [{', '.join(DEFAULT_MODELS)}]."
 _SPLIT_HELP = (
     "Hold out the last stage [default], rows from --at, random rows, each user's last item, "
@@ -28,13 +28,9 @@ def compare(
     folds: Annotated[int | None, Option(min=1, help="Number of user folds [5].")] = None,
     fold_column: Annotated[flags.Text, Option(help="Each row's test fold; 0 is never.")] = None,
     at: Annotated[flags.Text, Option(help="Where the time split cuts.")] = None,
-    stages: Annotated[int | None, Option(min=2, help="Stages of the stage split [10].")] = None,
-    stage_by: Annotated[
-        Literal["time", "size"] | None, Option(help="What its stages have equally much of [time].")
-    ] = None,
-    filter_on: Annotated[
-        Literal["train", "all"] | None, Option(help="Rows that its --min-count counts [train].")
-    ] = None,
+    stages: flags.Stages = None,
+    stage_by: flags.StageBy = None,
+    filter_on: flags.FilterOn = None,
     factors: Annotated[int, Option(min=1, help="Factors of every model that has them.")] = 64,
     min_rating: flags.MinRating = None,
     ties: Annotated[Literal["random", "id"], Option(help="How equal scores rank.")] = "random",

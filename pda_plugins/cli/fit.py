@@ -1,6 +1,7 @@
 """`pda fit`."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,10 @@ def fit(
     data: flags.Data,
     out: Annotated[Path, Option(dir_okay=False, help="The model file to write.")],
     model: Annotated[str, Option("--model", "-m", help="E.g. 'PDA(gamma=0.1)'.")] = "PDA",
+    budget: Annotated[
+        list[str] | None, Option(help="A limit on bias, e.g. 'Coverage>=0.3'; repeatable.")
+    ] = None,
+    k: Annotated[int, Option("-k", min=1, help="The list length that the budget is for.")] = 20,
     min_count: flags.MinCount = 1,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
@@ -24,23 +29,23 @@ def fit(
     timestamp: flags.Timestamp = None,
     time_format: flags.TimeFormat = None,
 ) -> None:
-    """Choose the epochs on the latest rows, refit on all rows, and save the model."""
+    """Choose options on the latest rows, refit on all rows, and save the model."""
     from pda_plugins import InputError, k_core
     from pda_plugins.study.refit import choose_and_refit
     from pda_plugins.study.spec import build_model, parse_model
 
     logger = logging.getLogger(__name__)
-    if parse_model(model).framework is not None:
+    if parse_model(model).innermost.framework is not None:
         raise InputError(f"{model} is saved by its framework. `pda models` lists ours.")
-    if out.exists() and data.exists() and out.samefile(data):
-        raise InputError(f"--out would overwrite the log {data}.")
-    unfitted = build_model(model, seed=seed, threads=threads)
+    flags.check_output(out, data)
+    build = partial(build_model, model, seed=seed, threads=threads)
+    build()  # a mistake in the text shows before the log is read
     columns = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
     log = flags.read_log(data, start, end, time_format=time_format, **columns)
     if min_count > 1:
         n_rows, log = len(log), k_core(log, min_count)
         logger.info("%s rows fall below --min-count.", f"{n_rows - len(log):,}")
     out.parent.mkdir(parents=True, exist_ok=True)
-    fitted = choose_and_refit(unfitted, log)
+    fitted = choose_and_refit(build, log, budget or [], k)
     fitted.save(out)
     print(f"Saved {fitted}, fitted on {fitted.train}, as {out}")

@@ -1,9 +1,11 @@
 """Flags that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
+
+from pda_plugins.data.errors import InputError
 
 if TYPE_CHECKING:
     from pda_plugins.data.interactions import Interactions
@@ -18,16 +20,30 @@ TimeFormat = Annotated[Text, Option(help="The form of dates that are not ISO, e.
 Start = Annotated[Text, Option(help="Keep rows from this date or timestamp on.")]
 End = Annotated[Text, Option(help="Keep rows before this date or timestamp.")]
 MinCount = Annotated[int, Option(min=1, help="Fewest training rows of a user or an item.")]
+Stages = Annotated[int | None, Option(min=2, help="Stages of the stage split [10].")]
+StageBy = Annotated[
+    Literal["time", "size"] | None, Option(help="What its stages have equally much of [time].")
+]
+FilterOn = Annotated[
+    Literal["train", "all"] | None, Option(help="Rows that its --min-count counts [train].")
+]
 MinRating = Annotated[float | None, Option(help="Lowest test rating that counts as a hit.")]
 Cutoffs = Annotated[list[int] | None, Option("-k", min=1, help="List length; repeatable [20].")]
 Scenario = Annotated[
     int | None, Option(min=1, max=5, help="Replace the ratings by a scenario of Daniil et al.")
 ]
 Seed = Annotated[int, Option(min=0, help="Seeds splits, training and ties.")]
+Workers = Annotated[int | None, Option(min=1, help="Local processes [one per core].")]
 Threads = Annotated[int | None, Option(min=1, help="Threads to use [every core].")]
 Folder = Annotated[Path | None, Option("--out", file_okay=False, help="Folder for the report.")]
 Report = Annotated[bool, Option(help="Write report.html into the folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def check_output(out: Path | None, *inputs: Path | None) -> None:
+    for path in inputs:
+        if out and path and out.exists() and path.exists() and out.samefile(path):
+            raise InputError(f"--out would overwrite the input {path}.")
 
 
 def read_log(path: Path, start: Text = None, end: Text = None, **columns: Text) -> "Interactions":

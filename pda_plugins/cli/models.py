@@ -40,5 +40,5 @@ def models(
         for prefix, framework in sorted(plugins.registered("framework").items()):
             state = "installed" if framework.installed else f"run {framework.install_command}"
             print(f"{prefix}:NAME: that framework's own model, or ours run through it ({state})")
-        for kind in ("forecast", "metric"):
+        for kind in ("backbone", "forecast", "metric"):
             print(f"{kind.title()}s: {', '.join(plugins.registered(kind))}")

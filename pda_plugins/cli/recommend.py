@@ -15,17 +15,24 @@ def recommend(
     unknown: Annotated[
         Literal["error", "skip", "popular"], Option(help="What a user new to the model gets.")
     ] = "error",
+    counts: Annotated[
+        Path | None, Option(help="A fresh log, or item and count columns, as the forecast.")
+    ] = None,
+    inference_gamma: Annotated[
+        float | None, Option(min=0, help="Another exponent for the forecast.")
+    ] = None,
     out: Annotated[Path | None, Option(dir_okay=False, help="Write the CSV here.")] = None,
     json: flags.Json = False,
 ) -> None:
     """Print each user's top k unseen items as CSV."""
-    from pda_plugins import InputError, load
+    from pda_plugins import load
     from pda_plugins.data.writing import to_csv, write_csv
     from pda_plugins.report.machine import print_json
 
     model = load(file)
-    if out is not None and out.exists() and out.samefile(file):
-        raise InputError(f"--out would overwrite the model {file}.")
+    flags.check_output(out, file, counts)
+    steering = {"forecast": counts, "inference_gamma": inference_gamma}
+    model = model.adjusted(**{n: value for n, value in steering.items() if value is not None})
     lists = model.recommend(user or None, k, unknown=unknown)
     if out is not None:
         write_csv(lists, out)

@@ -20,7 +20,7 @@ def run(
     data_dir: Annotated[
         Path | None, Option(help="Where relative paths start [its folder].")
     ] = None,
-    workers: Annotated[int | None, Option(min=1, help="Local processes [one per core].")] = None,
+    workers: flags.Workers = None,
     threads: flags.Threads = None,
     scheduler: Annotated[flags.Text, Option(help="The address of a Dask scheduler.")] = None,
     report: flags.Report = True,

@@ -30,6 +30,14 @@ class Rows(NamedTuple):
     def lengths(self) -> Array:
         return np.diff(self.starts)
 
+    def pairs_of(self, users: Array) -> tuple[Array, Array]:
+        """For each item of these users: the user's position in `users`, and the item."""
+        starts = self.starts[users]
+        lengths = self.starts[users + 1] - starts
+        owners = np.repeat(np.arange(len(users)), lengths)
+        shifts = starts - (np.cumsum(lengths) - lengths)
+        return owners, self.items[np.arange(len(owners)) + shifts[owners]]
+
 
 def run_starts(values: Array) -> Array:
     """The positions at which a new run of equal values begins."""

@@ -15,6 +15,7 @@ _USUAL_NAMES = {
     "item": ("item", "i", "movie", "product", "book", "isbn", "article", "track", "stockcode"),
     "rating": ("rating", "bookrating", "stars"),
     "timestamp": ("timestamp", "time", "ts", "datetime", "date", "invoicedate", "stage"),
+    "count": ("count", "counts", "popularity", "forecast", "value"),
     "rank": ("rank", "position"),
     "score": ("score", "prediction"),
     "prediction": ("prediction", "score", "rating"),

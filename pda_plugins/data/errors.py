@@ -1,6 +1,7 @@
 """The one exception that stands for a user's mistake, and the checks that raise it."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral, Real
@@ -28,6 +29,15 @@ def examples(values: Iterable[object]) -> str:
 def install_command(extra: str) -> str:
     """What installs one of our extras, from a clone."""
     return f'pip install ".[{extra}]"'
+
+
+def require(package: str, needed_by: str) -> None:
+    """Refuse unless this package, which the extra of the same name installs, is there."""
+    if importlib.util.find_spec(package) is None:
+        raise InputError(
+            f"{needed_by} needs {package}, which is not installed. In your clone of pda-plugins, "
+            f"run: {install_command(package)}"
+        )
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

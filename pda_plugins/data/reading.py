@@ -77,6 +77,18 @@ def read_lists(source: Table, *, user: Column = None, item: Column = None) -> pd
     return pd.DataFrame(lists)
 
 
+def read_item_values(path: Path) -> pd.Series | Interactions:
+    """The count or popularity of each item or, if the file has users, its log."""
+    given = dict.fromkeys(("item", "count", "user"))
+    columns, name = read_columns(path, given, required=("item",))
+    if "user" in columns:
+        return read_interactions(path)
+    if "count" not in columns:
+        raise InputError(f"{name} needs a header with item and count, or with user and item.")
+    codes, ids = to_ids(columns["item"], name)
+    return pd.Series(to_numbers(columns["count"], name), unescape(ids).take(codes))
+
+
 def read_columns(
     source: Table,
     given: Mapping[str, Column],

@@ -18,6 +18,8 @@ from pda_plugins.data.reading import Data, read_interactions
 from pda_plugins.data.timeline import DEFAULT_STAGES, cut_stages, is_lopsided, stage_of
 from pda_plugins.data.values import Moment, show_moment, to_moment
 
+_HELD_OUT = 0.1
+
 
 class Split:
     """Training, validation (or None) and test rows.
@@ -146,6 +148,16 @@ def leave_last_out(
     part[latest_first] = np.arange(len(rows)) - starts[users]
     held_out = part < np.minimum(1 + validation, np.diff(starts)[users] - 1)
     return _by_row(log, rows, np.where(held_out, part, 2), min_count, "last item left out")
+
+
+def hold_out(log: Interactions, seed: int) -> tuple[Interactions, Interactions]:
+    """Hold out the log's latest tenth, or a random tenth where time is not what is tested."""
+    times = log.distinct.timestamps
+    if times is None or log.cut_in_time is False:
+        split = random_split(log, _HELD_OUT, validation_share=0, seed=seed)
+    else:
+        split = time_split(log, float(np.quantile(times, 1 - _HELD_OUT)), validation_share=0)
+    return split.train, split.test
 
 
 def _rng(seed: int) -> np.random.Generator:

@@ -6,10 +6,13 @@ aborts a process that forks after using it, as RecBole's data loaders and tuners
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any
 
 import numba
+import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls, so that it can be limited)
+from threadpoolctl import ThreadpoolController
 
 Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
@@ -26,3 +29,13 @@ def workers(threads: int | None) -> Iterator[Run]:
             return list(pool.map(task, *zip(*jobs, strict=True)))
 
         yield run
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For products inside our own threads, which BLAS would otherwise spread again."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls, so that it can be limited)
 from numba import njit
-from threadpoolctl import ThreadpoolController
 
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.errors import InputError
 from pda_plugins.engine.heaps import Heaps, drain, new_heaps, offer, positive_match
-from pda_plugins.engine.threads import workers
+from pda_plugins.engine.threads import one_blas_thread, workers
 
 _BLOCK_USERS = 256
 _TILE_ITEMS = 512  # a tile of products stays in a core's cache
 BLOCK_SCORES = 1 << 22
 _NO_WEIGHTS = np.empty(0)
+# Offsets ride along as one more factor. A tiny one for users leaves their norms as they are.
+_OFFSET_FACTOR = np.float32(2**-10)
 
 Fill = Callable[[Array, Heaps], None]
 
@@ -43,10 +42,13 @@ class Request:
     tie_seed: int | None  # None: the lowest item code wins
     threads: int | None
 
+    def blank_ranking(self) -> Ranking:
+        shape = (len(self.users), max(min(self.k, len(self.candidates)), 1))
+        return Ranking(np.empty(shape, np.int32), np.empty(shape), np.empty(shape[0], bool))
+
     def run(self, block_size: int, threads: int | None, fill: Fill) -> Ranking:
-        k = max(min(self.k, len(self.candidates)), 1)
-        shape = (len(self.users), k)
-        ranking = Ranking(np.empty(shape, np.int32), np.empty(shape), np.empty(shape[0], bool))
+        ranking = self.blank_ranking()
+        n_users, k = ranking.items.shape
         tie_seed = -1 if self.tie_seed is None else self.tie_seed
 
         def rank_block(block: slice) -> None:
@@ -55,7 +57,7 @@ class Request:
             drain(heaps, *(output[block] for output in ranking))
 
         with workers(threads) as run:
-            run(rank_block, [(slice(n, n + block_size),) for n in range(0, shape[0], block_size)])
+            run(rank_block, [(slice(n, n + block_size),) for n in range(0, n_users, block_size)])
         return ranking
 
 
@@ -84,9 +86,13 @@ def rank_scores(
 
 
 def rank_factors(
-    request: Request, user_vectors: Array, item_vectors: Array, weights: Array | None = None
+    request: Request,
+    user_vectors: Array,
+    item_vectors: Array,
+    weights: Array | None = None,
+    offsets: Array | None = None,
 ) -> Ranking:
-    """Rank by the dot product or, given item weights, by `ELU'(dot) * weight`.
+    """Rank by the dot product, or by `ELU'(dot) * weight`, or by `dot + offset`.
 
     Items are met in order of the highest score that they could reach. That fills the heaps with
     good items early, and lets a user stop once no item that is left could enter their list.
@@ -95,6 +101,10 @@ def rank_factors(
     # Cauchy-Schwarz: score <= floor + |user| * reach.
     floor = np.zeros(len(norms)) if weights is None else weights[request.candidates]
     reach = norms if weights is None else norms * floor
+    if offsets is not None:
+        floor = offsets[request.candidates].astype(np.float64)
+        floor += np.abs(floor) * 1e-6  # room for rounding
+        item_vectors = np.column_stack([item_vectors, offsets / _OFFSET_FACTOR])
     typical_user = np.linalg.norm(user_vectors[:: len(user_vectors) // 1000 + 1], axis=1).mean()
     order = np.argsort(-(floor + typical_user * reach), kind="stable")
     items = request.candidates[order]
@@ -102,9 +112,12 @@ def rank_factors(
     catalogue = (item_vectors[items], items, _NO_WEIGHTS if weights is None else weights[items])
 
     def fill(users: Array, heaps: Heaps) -> None:
-        _offer_products(heaps, user_vectors[users], *catalogue, *still_to_come)
+        vectors = user_vectors[users]
+        if offsets is not None:
+            vectors = np.column_stack([vectors, np.full(len(users), _OFFSET_FACTOR)])
+        _offer_products(heaps, vectors, *catalogue, *still_to_come)
 
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         return request.run(_BLOCK_USERS, request.threads, fill)
 
 
@@ -115,11 +128,6 @@ def rank_shared(request: Request, scores: Array) -> Ranking:
     ones = np.ones((len(request.hidden[0].starts), 1), np.float32)
     ranking = rank_factors(request, ones, places[:, None])
     return ranking._replace(scores=scores[ranking.items].astype(float))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @njit(nogil=True, cache=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pda_plugins import plugins
 from pda_plugins.data.arrays import Array
 
 if TYPE_CHECKING:
@@ -27,3 +28,12 @@ class Metric:
 
 
 Metrics = Mapping[str, Metric]
+
+
+def directions() -> dict[str, bool]:
+    """Whether higher is better, for each name that a summary can hold before its "@k"."""
+    found: dict[str, bool] = {}
+    for name, metric in plugins.registered("metric").items():
+        suffixes = [f"_{part}" for part in metric.parts] or ["", *["_recent"] * metric.also_recent]
+        found |= {name + suffix: metric.higher_is_better for suffix in suffixes}
+    return found

@@ -35,6 +35,7 @@ class Recommender(ABC):
 
     options_class: ClassVar[type[Options]] = Options
     adjustable: ClassVar[tuple[str, ...]] = ()  # options that can change without retraining
+    tunes_itself: ClassVar[bool] = False  # whether it holds out its own rows when given none
     personalised: bool = True
     options: Any
 
@@ -54,7 +55,8 @@ class Recommender(ABC):
         return 1e-7 if self.predicts_ratings else 0.0
 
     def __repr__(self) -> str:
-        changed = self.options.model_dump(exclude_defaults=True)
+        fields = self.options_class.model_fields
+        changed = {n: v for n, v in self.options.model_dump().items() if v != fields[n].default}
         return f"{type(self).__name__}({', '.join(f'{n}={v!r:.40}' for n, v in changed.items())})"
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:  # noqa: B027
@@ -93,7 +95,7 @@ class Recommender(ABC):
         if not options:
             return self
         name = type(self).__name__
-        checked = self.options_class.parse(name, self.options.model_dump() | options)
+        checked = self.options_class.parse(name, dict(self.options) | options)
         for option in options.keys() - set(self.adjustable):
             raise InputError(f"{option} cannot change without retraining.")
         model = copy.copy(self)
@@ -104,6 +106,10 @@ class Recommender(ABC):
     def chosen_options(self) -> dict[str, Any]:
         """What the validation rows chose, as options that give the same choice without them."""
         return {}
+
+    @property
+    def is_fitted(self) -> bool:
+        return self._train is not None
 
     @property
     def train(self) -> Interactions:
@@ -207,13 +213,19 @@ class Recommender(ABC):
                 f"{type(self).__name__} cannot be saved: no plugin registers it, so it could not "
                 "be loaded. A framework's own model is saved by that framework."
             )
-        state = {n: v for n, v in vars(self).items() if n != "options" and not n.startswith("_")}
-        stored = storage.Stored(names[0], self.options.model_dump(), self.train, state)
+        stored = storage.Stored(names[0], self.options.model_dump(), self.train, self.state())
         if isinstance(file, str | PathLike):
             with replacing(Path(file)) as partial, partial.open("wb") as opened:
                 storage.write(opened, stored)
         else:
             storage.write(file, stored)
+
+    def state(self) -> dict[str, Any]:
+        """What `save` stores beside the options and the training pairs."""
+        return {n: v for n, v in vars(self).items() if n != "options" and not n.startswith("_")}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
 
 
 def load(file: str | PathLike[str] | IO[bytes]) -> Recommender:
@@ -221,7 +233,7 @@ def load(file: str | PathLike[str] | IO[bytes]) -> Recommender:
     stored = storage.read(Path(file) if isinstance(file, str | PathLike) else file)
     model: Recommender = plugins.lookup("model", stored.model)(**stored.options)
     model.attach(stored.train)
-    vars(model).update(stored.state)
+    model.restore(stored.state)
     return model
 
 

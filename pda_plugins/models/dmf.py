@@ -1,13 +1,12 @@
 """Deep matrix factorisation (Xue et al., IJCAI 2017). Training needs the `torch` extra."""
 
-import importlib.util
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import InputError, install_command
+from pda_plugins.data.errors import require
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.factorization import Epochs, FactorModel
 from pda_plugins.models.options import Options
@@ -40,11 +39,8 @@ class DMF(FactorModel):
     options_class: ClassVar[type[Options]] = DMFOptions
 
     def start(self, validation: Interactions | None) -> Epochs:
-        if importlib.util.find_spec("torch") is None:
-            raise InputError(
-                f"DMF needs torch. In your clone of pda-plugins: {install_command('torch')}"
-            )
-        from pda_plugins.models.towers import TowerTraining
+        require("torch", "DMF")
+        from pda_plugins.models.neural.towers import TowerTraining
 
         self.details["engine"] = "torch"
         return TowerTraining(self.train, self.options)

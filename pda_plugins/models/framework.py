@@ -3,10 +3,23 @@
 import importlib
 import importlib.util
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from pda_plugins.data.errors import InputError, install_command
+from pda_plugins.data.errors import InputError, install_command, require
+from pda_plugins.data.reading import Data
 from pda_plugins.models.base import Recommender
+
+
+class FrameworkScores(Recommender):
+    """An adapter's view of a model that its framework has already trained."""
+
+    def fit(self, train: Data, validation: Data | None = None) -> Self:
+        if type(self).learn is Recommender.learn:
+            raise InputError(
+                "This model was trained by its framework, so we cannot train it on other pairs. "
+                "Pass the pairs that it was trained on, or name it in build_model."
+            )
+        return super().fit(train, validation)
 
 
 @dataclass(frozen=True)
@@ -33,11 +46,7 @@ class Framework:
         return install_command(self.package)
 
     def require(self) -> None:
-        if not self.installed:
-            raise InputError(
-                f"{self.package} is not installed. In your clone of pda-plugins, run: "
-                f"{self.install_command}"
-            )
+        require(self.package, "This")
 
     def build(self, name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
         self.require()

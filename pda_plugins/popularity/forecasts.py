@@ -8,6 +8,7 @@ import numpy as np
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
 from pda_plugins.plugins import hookimpl, lookup
+from pda_plugins.popularity.backtests import learned_forecast
 from pda_plugins.popularity.stages import Stages, over_largest
 
 FLOOR = 1e-9
@@ -44,6 +45,11 @@ def decay(stages: Stages, settings: ForecastSettings) -> Array:
     return _weighted_counts(stages, np.exp2(-stages.ages / settings.half_life))
 
 
+def learned(stages: Stages, settings: ForecastSettings) -> Array:
+    """What decayed counts and an item's age foretold in the log's own past."""
+    return learned_forecast(stages)
+
+
 def history(stages: Stages, settings: ForecastSettings) -> Array:
     """Counts over all training rows."""
     return over_largest(stages.pairs.item_counts)
@@ -55,7 +61,7 @@ def _weighted_counts(stages: Stages, weights: Array) -> Array:
 
 @hookimpl
 def pda_forecasts() -> dict[str, Forecast]:
-    return {f.__name__: f for f in (last, linear, substage, decay, history)}
+    return {f.__name__: f for f in (last, linear, substage, decay, learned, history)}
 
 
 def run_forecast(name: str, stages: Stages, settings: ForecastSettings) -> Array:

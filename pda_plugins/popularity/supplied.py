@@ -1,6 +1,7 @@
 """Popularity values that the user supplies."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,13 +11,18 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, examples
 from pda_plugins.data.ids import find, id_text
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.reading import read_interactions
+from pda_plugins.data.reading import read_interactions, read_item_values
 
-ItemValues: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Interactions
+ItemValues: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Interactions | Path
 
 
 def as_item_values(values: ItemValues) -> dict[str, float]:
-    """Values by the text of the item id, from a mapping, an item-value table or a log to count."""
+    """Values by the text of the item id, from a mapping, an item-value table or a log to count.
+
+    A `Path` names a file of either of the last two.
+    """
+    if isinstance(values, Path):
+        values = read_item_values(values)
     if isinstance(values, pd.DataFrame) and "item" in values:
         others = values.columns.drop("item")
         if len(others) == 1 and not str(others[0]).lower().startswith("user"):

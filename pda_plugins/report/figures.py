@@ -29,7 +29,7 @@ _WIDTH, _ROW = 9.4, 0.34  # inches
 _LABEL_BOX = np.array([15, 11])  # points that a model's number takes
 
 
-def _figure(height: float) -> Figure:
+def blank(height: float) -> Figure:
     return Figure((_WIDTH, height), layout="constrained")
 
 
@@ -40,7 +40,7 @@ def _names(labels: Sequence[str], width: int = 46, max_lines: int = 2) -> list[s
 
 
 def accuracy_against_bias(analysis: Analysis) -> Figure:
-    figure, accuracy = _figure(4.0), analysis.means[analysis.accuracy]
+    figure, accuracy = blank(4.0), analysis.means[analysis.accuracy]
     panels = dict(zip(("PL", "Gini"), figure.subplots(1, 2, sharey=True), strict=True))
     bounds = analysis.uncertainty[str(analysis.accuracy)]
     for metric, axes in panels.items():
@@ -86,7 +86,7 @@ def _number_points(axes: Any, points: Array) -> None:
 
 def recommendation_rate(analysis: Analysis) -> Figure:
     rates = 100 * analysis.means[[analysis.at(f"RecRate_{n}") for n in range(1, 11)]].to_numpy()
-    figure, top = _figure(0.7 + _ROW * len(rates)), max(np.nan_to_num(rates).max(), 1)
+    figure, top = blank(0.7 + _ROW * len(rates)), max(np.nan_to_num(rates).max(), 1)
     axes = figure.subplots()
     axes.pcolormesh(rates, cmap="Greys", vmin=0, vmax=top, edgecolors="white")
     for (row, column), rate in np.ndenumerate(rates):
@@ -106,7 +106,7 @@ def recommendation_rate(analysis: Analysis) -> Figure:
 def popularity_against_exposure(analysis: Analysis) -> Figure:
     columns = min(len(analysis.outcomes), 3 if len(analysis.outcomes) < 10 else 4)
     rows = -(-len(analysis.outcomes) // columns)
-    figure = _figure(0.5 + 1.9 * rows)
+    figure = blank(0.5 + 1.9 * rows)
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, name, outcome in zip(
         panels,
@@ -133,7 +133,7 @@ def popularity_against_exposure(analysis: Analysis) -> Figure:
 
 def bias_by_user_group(analysis: Analysis) -> Figure:
     n_models = len(analysis.means)
-    figure = _figure(1.1 + _ROW * n_models)
+    figure = blank(1.1 + _ROW * n_models)
     axes = figure.subplots()
     for shift, group, marker, fill in zip(
         (-0.22, 0, 0.22), USER_GROUPS, "o^s", ("white", "0.55", "black"), strict=True
@@ -155,7 +155,7 @@ def bias_by_user_group(analysis: Analysis) -> Figure:
 
 
 def _two_lines(table: pd.DataFrame, xlabel: str, ylabel: str) -> tuple[Figure, Any]:
-    figure = _figure(2.9)
+    figure = blank(2.9)
     axes = figure.subplots()
     for (name, values), style, fill in zip(
         table.items(), ("o-", "s--"), ("black", "white"), strict=True

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,13 @@ class Section:
     tables: dict[str, Table] = field(default_factory=dict)
     images: dict[str, str] = field(default_factory=dict)
     analysis: Analysis | None = None
+    exhibits: dict[str, str] = field(default_factory=dict)  # headings of what stands first, by name
+
+    def exhibit(self, heading: str) -> str:
+        """Reserve a place at the top for a table or a figure, and give the name to add it by."""
+        name = _slug(re.split("[:,]", heading)[0])
+        self.exhibits[name] = heading
+        return name
 
     def add_table(self, name: str, table: Table) -> None:
         self.tables[name] = table
@@ -53,17 +60,22 @@ class Section:
 
 
 def write_report(
-    title: str, comparisons: Sequence[Comparison], versions: dict[str, str], folder: Path
+    title: str,
+    comparisons: Sequence[Comparison],
+    versions: dict[str, str],
+    folder: Path,
+    extend: Callable[[Section], None] = lambda _: None,
 ) -> None:
     sections = []
     with matplotlib.style.context(["default", figures.STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         for number, comparison in enumerate(comparisons, 1):
-            slug = re.sub(r"[^a-z0-9]+", "-", comparison.dataset.lower())[:40].strip("-")
+            slug = _slug(comparison.dataset)
             section = Section(comparison, folder / "report_files" / f"{number}-{slug}")
             if comparison.outcomes:
                 _add_models(section)
             _add_data(section)
+            extend(section)
             sections.append(section)
     templates = Environment(
         loader=PackageLoader("pda_plugins.report", "."), autoescape=True, undefined=StrictUndefined
@@ -80,6 +92,10 @@ def write_report(
         chosen=_chosen_options,
     )
     write_text(page, folder / "report.html")
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:40].strip("-")
 
 
 def _add_models(section: Section) -> None:

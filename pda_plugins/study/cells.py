@@ -47,7 +47,7 @@ class Variant:
 
     def versions(self) -> dict[str, str]:
         """Of the installed packages that its results depend on."""
-        prefix = parse_model(self.model).framework
+        prefix = parse_model(self.model).innermost.framework
         framework = [] if prefix is None else [plugins.lookup("framework", prefix).package]
         return versions(*framework, *["optuna"] * bool(self.tune))
 

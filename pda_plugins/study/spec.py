@@ -1,4 +1,4 @@
-"""Models as users type them: `PDA`, `PDA(gamma=0.1)`, `cornac:BPR(k=32)`."""
+"""Models as users type them: `PDA(gamma=0.1)`, `cornac:BPR(k=32)`, `Adjusted(recbole:BPR)`."""
 
 import ast
 import re
@@ -7,31 +7,35 @@ from typing import Any, NamedTuple
 from pda_plugins import plugins
 from pda_plugins.data.errors import InputError
 from pda_plugins.models.base import Recommender
+from pda_plugins.models.wrapper import INNER, Wrapper
 
-_SHAPE = re.compile(r"\s*(?:(\w+):)?(\w+)\s*(\(.*\))?\s*", re.DOTALL)
+# The names that open the text, each inside the last: the only place for a framework's colon.
+_OPENING = re.compile(r"\w+(?::\w+)?(?:\s*\(\s*(?:model\s*=\s*)?\w+(?::\w+)?)*")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _MAX_LENGTH = 10_000
 
 
 class ModelSpec(NamedTuple):
+    """A wrapped model stands in `options["model"]`."""
+
     framework: str | None
     name: str
     options: dict[str, Any]
 
+    @property
+    def innermost(self) -> "ModelSpec":
+        inner = self.options.get("model")
+        return inner.innermost if isinstance(inner, ModelSpec) else self
+
 
 def parse_model(text: str) -> ModelSpec:
     """Values are numbers, text, bare words, lists and dicts. They are parsed, never evaluated."""
-    shape = _SHAPE.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     try:
-        if shape is None:
+        opening = _OPENING.match(text.strip()) if len(text) <= _MAX_LENGTH else None
+        if opening is None:
             raise ValueError
-        call = ast.parse(f"model{shape[3] or '()'}", mode="eval").body
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
-            raise ValueError
-        words = _Words()
-        options = {k.arg: ast.literal_eval(words.visit(k.value)) for k in call.keywords if k.arg}
-        if len(options) < len(call.keywords):
-            raise ValueError
+        source = opening[0].replace(":", ".") + opening.string[opening.end() :]
+        return _spec(ast.parse(source, mode="eval").body)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         cut_at_a_comma = "(" in text and ")" not in text
         raise InputError(
@@ -40,7 +44,24 @@ def parse_model(text: str) -> ModelSpec:
             + " Inside YAML's [...] or {...}, quote it."
             * cut_at_a_comma
         ) from None
-    return ModelSpec(shape[1], shape[2], options)
+
+
+def _spec(node: ast.expr) -> ModelSpec:
+    match node:
+        case ast.Name(name):
+            return ModelSpec(None, name, {})
+        case ast.Attribute(ast.Name(framework), name):
+            return ModelSpec(framework, name, {})
+        case ast.Call(ast.Name() | ast.Attribute() as head, arguments, keywords):
+            given = [("model", inner) for inner in arguments]
+            given += [(keyword.arg or "", keyword.value) for keyword in keywords]
+            options = {
+                name: _spec(value) if name == "model" else ast.literal_eval(_Words().visit(value))
+                for name, value in given
+            }
+            if len(options) == len(given) and "" not in options:
+                return _spec(head)._replace(options=options)
+    raise ValueError
 
 
 class _Words(ast.NodeTransformer):
@@ -49,11 +70,28 @@ class _Words(ast.NodeTransformer):
 
 
 def build_model(text: str, options: dict[str, Any] | None = None, /, **shared: Any) -> Recommender:
-    """The model that `text` names, with `options` on top, and those `shared` ones that it has."""
-    spec = parse_model(text)
-    own = spec.options | (options or {})
+    """The model that `text` names, with `options` on top, and those `shared` ones that it has.
+
+    `shared` may hold `seed`, `threads`, `progress` and `factors`. Among `options`, `model.NAME`
+    goes to a wrapped model.
+    """
+    for name in shared.keys() - {"seed", "threads", "progress", "factors"}:
+        raise InputError(f"Write {name} into the model's text, as in 'PDA(gamma=0.1)'.")
+    return _build(parse_model(text), options or {}, shared)
+
+
+def _build(spec: ModelSpec, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
+    own = spec.options | options
     if spec.framework is not None:
         return plugins.lookup("framework", spec.framework).build(spec.name, own, shared)
     model_class = plugins.lookup("model", spec.name)
+    if issubclass(model_class, Wrapper):
+        inner = own.pop("model", ModelSpec(None, "BPRMF", {}))
+        if not isinstance(inner, ModelSpec):
+            raise InputError(f"Write the wrapped model into the text, as in '{spec.name}(DICE)'.")
+        theirs = {n.removeprefix(INNER): own.pop(n) for n in list(own) if n.startswith(INNER)}
+        own["model"] = _build(inner, theirs, shared)
+    elif "model" in own:
+        raise InputError(f"{spec.name} wraps no model. Name each option, as in 'PDA(gamma=0.1)'.")
     taken = {n: v for n, v in shared.items() if n in model_class.options_class.model_fields}
     return model_class(**taken | own)

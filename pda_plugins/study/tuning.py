@@ -8,14 +8,14 @@ from functools import lru_cache
 from itertools import product
 from typing import Any, cast
 
-from pda_plugins import plugins
 from pda_plugins.data.errors import InputError, unknown_name
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.splits import hold_out
+from pda_plugins.evaluation.metric import directions
 from pda_plugins.models.base import Recommender
 from pda_plugins.study.cells import Cell
 from pda_plugins.study.definition import Range, Tuning
 from pda_plugins.study.judge import judge
-from pda_plugins.study.refit import hold_out
 
 _MAX_GRID = 10_000
 _KEPT_MODELS = 16
@@ -24,10 +24,7 @@ logger = logging.getLogger(__name__)
 
 def _objective(tuning: Tuning) -> tuple[int | None, int]:
     """The metric's k, and 1 to maximise it or -1 to minimise it."""
-    higher_is_better = {"RMSE": False}
-    for name, metric in plugins.registered("metric").items():
-        suffixes = [f"_{part}" for part in metric.parts] or ["", *["_recent"] * metric.also_recent]
-        higher_is_better |= {name + suffix: metric.higher_is_better for suffix in suffixes}
+    higher_is_better = {"RMSE": False} | directions()
     name, _, k = tuning.metric.partition("@")
     if name not in higher_is_better:
         raise unknown_name("tuning metric", name, higher_is_better)

@@ -10,7 +10,9 @@ from cornac.metrics import NDCG, HitRatio, Precision, Recall
 import pda_cornac
 import pda_plugins as pda
 from pda_cornac import PDA, PDG, BiasMetric, StageSplit, with_bias_metrics
+from pda_cornac.dataset import to_dataset
 from pda_plugins.study.spec import build_model
+from tests.backbones import Towers
 
 
 @pytest.fixture(scope="module")
@@ -160,3 +162,11 @@ def test_the_core_userknn_gives_cornac_its_minimums(rows):
 
 def test_shared_factors_do_not_become_neighbours():
     assert build_model("cornac:ItemKNN", factors=64).effective_options()["k"] == 20
+
+
+def test_defaults_follow_the_recipe_through_clone_and_a_users_backbone_trains(split):
+    model = PDA(max_iter=2).clone({"recipe": "paper", "backbone": Towers})
+    assert (model.learning_rate, model.max_iter) == (0.001, 2)
+    assert model.clone({"recipe": "fast", "backbone": "MF"}).learning_rate == 0.1
+    model.fit(to_dataset(split.train, split.train, 0))
+    assert np.abs(model.core.item_factors).max() > 0 and model.core.details["engine"] == "torch"

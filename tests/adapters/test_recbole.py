@@ -17,6 +17,8 @@ from recbole.utils.case_study import full_sort_topk
 
 import pda_plugins as pda
 from pda_plugins.study.spec import build_model
+from pda_recbole.scoring import as_recommender
+from tests.backbones import Pairs, Towers
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 STAGES = {"split": {"stages": {"min_count": 3}}}
@@ -338,3 +340,40 @@ def test_checkpoints_load_without_trusting_every_file():
     assert load_data_and_model(file)[0]["model"] == "PDA"
     with pytest.raises(Exception, match="Weights only load failed"):
         torch.load(file)
+
+
+@pytest.mark.parametrize("backbone", [Towers, Pairs])
+@pytest.mark.parametrize("step", [{}, {"weight_decay": 1e-6}], ids=["ours", "RecBole's"])
+def test_a_users_backbone_trains_and_comes_back_from_a_checkpoint(backbone, step):
+    run = Run("PD", backbone=backbone, eval_args=STAGES, epochs=12, embedding_size=16, **step)
+    untrained = run.trainer.evaluate(run.test, load_best_model=False)["recall@10"]
+    result = run.fit().trainer.evaluate(run.test)
+    assert result["recall@10"] > 1.5 * untrained
+    config, model, _, _, _, test = load_data_and_model(run.trainer.saved_model_file)
+    trainer = get_trainer(config["MODEL_TYPE"], "PD")(config, model)
+    trainer.eval_collector.data_collect(run.train)
+    assert trainer.evaluate(test, load_best_model=False) == result
+
+
+@pytest.mark.parametrize("trainer", [None, Trainer])
+def test_autopda_trains_once_and_its_checkpoint_holds_its_choice(trainer):
+    run = Run("AutoPDA", trainer, eval_args=STAGES).fit()
+    model = load_data_and_model(run.trainer.saved_model_file)[1]
+    assert model.chosen == run.model.core.chosen_options() != {}
+    lists, run.model = run.lists(5), model
+    assert run.lists(5).equals(lists)
+    assert pairs(lists) == pairs(run.trainer.model.core.recommend(lists.user.unique(), 5))
+
+
+def test_a_model_that_recbole_trained_is_wrapped_as_it_is():
+    run = Run("BPR", eval_args=STAGES).fit()
+    scores = as_recommender(run.model, run.train.dataset)
+    lists = pda.Adjusted(scores, inference_gamma=0).recommend(k=1, exclude_seen=False)
+    users, items = (run.dataset.token2id(f"{n}_id", list(lists[n])) for n in ("user", "item"))
+    own = run.model.user_embedding.weight[users] * run.model.item_embedding.weight[items]
+    np.testing.assert_allclose(lists.score, own.sum(dim=1).detach() + 1, rtol=1e-5)
+
+
+def test_a_device_that_recbole_does_not_run_on_is_refused():
+    with pytest.raises(pda.InputError, match="RecBole runs on cpu"):
+        Run(device="cuda", gpu_id="")

@@ -184,3 +184,16 @@ def test_a_missing_framework_gives_the_install_command(cli, monkeypatch, framewo
     monkeypatch.setitem(sys.modules, framework, None)  # how Python marks a module as absent
     printed = cli("compare", "log.csv", "-m", f"{framework}:BPR", status=2)
     assert f'pip install ".[{framework}]"' in printed.err
+
+
+def test_a_budget_and_fresh_counts_steer_a_saved_model(cli, log):
+    log.to_frame().to_csv("steered.csv", index=False)
+    fit = ("fit", "steered.csv", "-m", "AutoPDA", "--out", "model.pda", "--budget")
+    assert "No inference_gamma" in cli(*fit, "Coverage>=2", status=2).err
+    assert "meets the budget" in cli(*fit, "Coverage>=0.8").err
+    assert pda.evaluate(pda.load("model.pda").recommend(), log).summary["Coverage@20"] >= 0.8
+    rare = log.item_ids[log.item_counts.argmin()]
+    Path("counts.csv").write_text(f"item,count\n{rare},5\n")
+    flags = ("--counts", "counts.csv", "--inference-gamma", 2, "--out", "lists.csv")
+    cli("recommend", "model.pda", "-k", 1, *flags)
+    assert pda.read_lists("lists.csv")["item"].mode()[0] == str(rare)

@@ -4,14 +4,14 @@ import torch
 
 import pda_plugins as pda
 from benchmarks.logs import MOVIELENS
-from pda_plugins.models.towers import TowerTraining, cross_entropy
+from pda_plugins.models.neural.towers import TowerTraining, cross_entropy
 
 
 def test_the_sparse_towers_equal_dense_layers(log):
     training = TowerTraining(log.distinct, pda.DMF(factors=8).options)
     dense = log.to_frame().pivot(index="user", columns="item", values="rating").fillna(0).values / 5
     for tower, rows, vectors in zip(
-        training._towers, (dense, dense.T), training.vectors(), strict=True
+        training._towers, (dense, dense.T), training.learned().values(), strict=True
     ):
         first, final, bias = (w.detach().numpy() for w in (tower.first, tower.final, tower.bias))
         expected = np.maximum(np.maximum(rows @ first, 0) @ final + bias, 0)

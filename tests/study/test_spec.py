@@ -40,3 +40,13 @@ def test_nothing_is_evaluated(text):
 def test_shared_options_yield_to_the_models_own():
     assert build_model("PDA(factors=8)", factors=64, seed=3).options.factors == 8
     assert build_model("MostPop", factors=64, seed=3).options.seed == 3
+
+
+def test_wrappers_nest_and_take_options_for_the_wrapped_model():
+    spec = parse_model("XQuAD(Adjusted(model=recbole:BPR(a='b:c'), alpha=1), pool=9)")
+    assert spec.innermost == ("recbole", "BPR", {"a": "b:c"})
+    assert (spec.options["pool"], spec.options["model"].options["alpha"]) == (9, 1)
+    model = build_model("Adjusted(PD(gamma=0.1))", {"model.epochs": 3}, factors=8, seed=2)
+    assert repr(model) == "Adjusted(PD(seed=2, factors=8, epochs=3, gamma=0.1), seed=2)"
+    with pytest.raises(pda.InputError, match="PDA wraps no model"):
+        build_model("PDA(decay)")

@@ -1,5 +1,7 @@
 """The definition of the loss, for any backbone and device. Needs the `torch` extra."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -17,6 +19,15 @@ def pairwise_loss(
         positive = (functional.elu(positive) + 1) * weights[0]
         negative = (functional.elu(negative) + 1) * weights[1]
     return -functional.logsigmoid(positive - negative).mean()
+
+
+def vector_loss(
+    vectors: Sequence[Tensor], weights: tuple[Tensor, Tensor] | None, l2: float
+) -> Tensor:
+    """The whole loss, from the users', the positives' and the negatives' vectors."""
+    user, positive, negative = vectors
+    loss = pairwise_loss((user * positive).sum(-1), (user * negative).sum(-1), weights)
+    return loss + l2 * l2_penalty(*vectors)
 
 
 def l2_penalty(*vectors: Tensor) -> Tensor:

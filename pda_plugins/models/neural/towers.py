@@ -10,7 +10,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.dmf import FLOOR, DMFOptions
-from pda_plugins.models.torch_threads import torch_threads
+from pda_plugins.models.neural.threads import torch_threads
 
 _INITIAL_SPREAD = 0.01
 _REDRAWS = 10
@@ -96,7 +96,7 @@ class TowerTraining:
         return np.delete(users, pending), np.delete(items, pending)
 
     @torch.no_grad()
-    def vectors(self) -> tuple[Array, Array]:
+    def learned(self) -> dict[str, Array]:
         with torch_threads(self._options.threads):
             users, items = (tower(np.arange(tower.rows.shape[0])).numpy() for tower in self._towers)
-        return users, items
+        return {"user_factors": users, "item_factors": items}

@@ -1,0 +1,68 @@
+"""A trained LensKit scorer as one of our recommenders."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from lenskit.data import Dataset, ItemList, RecQuery
+from lenskit.pipeline.components import component_inputs
+
+from pda_lenskit.dataset import to_log
+from pda_plugins import Recommender
+from pda_plugins.data.arrays import Array, run_starts
+from pda_plugins.models.framework import FrameworkScores
+
+if TYPE_CHECKING:
+    from pda_plugins.engine.topk import Ranking, Request
+
+
+def as_recommender(scorer: Any, data: Dataset) -> "LensKitScores":
+    """A scorer that LensKit trained on `data`."""
+    scores = LensKitScores()
+    scores.attach(log := to_log(data))
+    scores.use(scorer, log.user_ids.to_numpy(), log.item_ids.to_numpy())
+    return scores
+
+
+class LensKitScores(FrameworkScores):
+    """LensKit scores, given each user's history as a pipeline would; the core ranks."""
+
+    _core: Recommender | None = None  # where one of our models stands behind the scorer
+
+    def use(self, scorer: Any, user_ids: Array, item_ids: Array) -> None:
+        """The ids are those that the scorer knows each of our codes by."""
+        self._scorer, self._user_ids, self._item_ids = scorer, user_ids.tolist(), item_ids
+        self._takes_query = "query" in component_inputs(scorer)
+
+    def rank(self, request: "Request") -> "Ranking":
+        return super().rank(request) if self._core is None else self._core.rank(request)
+
+    def score(self, users: Any, items: Any = None) -> Array:
+        if self._core is not None:
+            return self._core.score(users, items)
+        codes, candidates = self.user_codes(users), self._item_list(self.item_codes(items))
+        scores = np.empty((len(codes), len(candidates)), np.float32)
+        for row, user in enumerate(codes.tolist()):
+            scores[row] = self._score_user(user, candidates)
+        return scores
+
+    def score_pairs(self, users: Array, items: Array) -> Array:
+        if self._core is not None:
+            return self._core.score_pairs(users, items)
+        order, scores = np.argsort(users, kind="stable"), np.empty(len(users))
+        for rows in np.split(order, run_starts(users[order])[1:]):
+            asked, places = np.unique(items[rows], return_inverse=True)
+            scores[rows] = self._score_user(int(users[rows[0]]), self._item_list(asked))[places]
+        return scores
+
+    def _score_user(self, user: int, candidates: ItemList) -> Array:
+        if not self._takes_query:
+            return self._scorer(items=candidates).scores()
+        train = self.train
+        own = slice(*train.by_user.starts[user : user + 2])
+        fields = {} if train.ratings is None else {"rating": train.ratings[own]}
+        history = self._item_list(train.items[own], **fields)
+        query = RecQuery(user_id=self._user_ids[user], history_items=history)
+        return self._scorer(query=query, items=candidates).scores()
+
+    def _item_list(self, codes: Array, **fields: Array) -> ItemList:
+        return ItemList(item_ids=self._item_ids[codes], **fields)

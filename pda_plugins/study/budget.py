@@ -1,0 +1,86 @@
+"""Choosing the most accurate `inference_gamma` that keeps bias within a stated budget."""
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pda_plugins.data.errors import InputError, check_count, unknown_name
+from pda_plugins.data.reading import Data, read_interactions
+from pda_plugins.evaluation.metric import directions
+from pda_plugins.models.base import Recommender
+from pda_plugins.study.cells import Judging
+from pda_plugins.study.judge import judge
+
+# All are tried, since bias need not be monotone in the exponent.
+_GAMMAS = (0.0, *(float(f"{2 ** (step / 4):.2g}") for step in range(-28, 13)))
+_LIMIT = re.compile(r"\s*(\w+)(?:@([1-9]\d*))?\s*([<>])=\s*(-?(?:\d+\.?\d*|\.\d+))\s*")
+Model = TypeVar("Model", bound=Recommender)
+logger = logging.getLogger(__name__)
+
+
+class _Limit(NamedTuple):
+    name: str
+    k: int
+    sign: int  # 1 for at least, -1 for at most
+    bound: float
+
+    @property
+    def metric(self) -> str:
+        return f"{self.name}@{self.k}"
+
+    def excess(self, summary: dict[str, float]) -> float:
+        """How far a result is beyond the bound; 0 or less if it is within."""
+        if self.metric not in summary:
+            raise InputError(f"{self.metric} needs validation rows that follow the training rows.")
+        return float(np.nan_to_num(self.sign * (self.bound - summary[self.metric]), nan=np.inf))
+
+
+def check_budget(model: Recommender, budget: str | Sequence[str], k: int) -> list[_Limit]:
+    check_count("k", k)
+    if "inference_gamma" not in model.adjustable:
+        raise InputError(
+            f"A budget sets inference_gamma, which {type(model).__name__} lacks. Use AutoPDA or "
+            "PDA, or wrap the model in Adjusted."
+        )
+    limits = []
+    for text in [budget] if isinstance(budget, str) else budget:
+        if not (parts := _LIMIT.fullmatch(text)):
+            raise InputError(f"Write a budget as in 'Coverage>=0.3' or 'PL@10<=20', not {text!r}.")
+        if parts[1] not in directions():
+            raise unknown_name("metric", parts[1], directions())
+        sign = 1 if parts[3] == ">" else -1
+        limits.append(_Limit(parts[1], int(parts[2] or k), sign, float(parts[4])))
+    return limits
+
+
+def within_budget(
+    model: Model, validation: Data, budget: str | Sequence[str], k: int = 20
+) -> Model:
+    """The fitted model with the `inference_gamma` of best Recall@k that meets the budget.
+
+    `budget` is one limit or several, such as "Coverage>=0.3", on the validation users' lists.
+    If no exponent meets it, the error says which comes closest. Nothing is retrained.
+    """
+    limits, rows = check_budget(model, budget, k), read_interactions(validation)
+    judging = Judging(tuple(sorted({k, *(limit.k for limit in limits)})))
+    results = {
+        gamma: judge(model.adjusted(inference_gamma=gamma), rows, judging)[0].summary
+        for gamma in _GAMMAS
+    }
+
+    def shortfall(gamma: float) -> float:
+        return sum(max(one.excess(results[gamma]), 0) / (abs(one.bound) or 1) for one in limits)
+
+    best = min(results, key=lambda gamma: (shortfall(gamma), -results[gamma][f"Recall@{k}"]))
+    shown = dict.fromkeys([*(limit.metric for limit in limits), f"Recall@{k}"])
+    figures = ", ".join(f"{metric} {results[best][metric]:.4g}" for metric in shown)
+    if shortfall(best) > 0:
+        raise InputError(
+            f"No inference_gamma from 0 to {_GAMMAS[-1]:g} meets the budget on the "
+            f"{rows.n_users:,} validation users. The closest is {best:g}, with {figures}."
+        )
+    logger.info("inference_gamma=%g meets the budget, with %s.", best, figures)
+    return model.adjusted(inference_gamma=best)
