@@ -1,0 +1,63 @@
+"""The fused kernel against the paper's Adam recipe, and AutoPDA's fit against RecBole's BPR."""
+
+from collections.abc import Iterator
+from itertools import islice
+from statistics import median
+from typing import Any
+
+import pda_plugins as pda
+from benchmarks import peers
+from benchmarks.logs import REFERENCE, timestamped
+from benchmarks.peers import THREADS, timed
+from benchmarks.targets import Targets
+from pda_plugins.models.validation import Validator
+from pda_plugins.report.terminal import print_table
+
+_CLOSE = 0.98
+
+
+def curve(split: pda.Split, **options: Any) -> Iterator[tuple[float, float]]:
+    """PDA's validation Recall@20 and its training seconds so far, until its patience ends."""
+    model = pda.PDA(threads=THREADS, **options)
+    model.attach(split.train)
+    training, validator = model.start(split.validation), Validator(model, split.validation)
+    seconds, best = 0.0, (-1.0, 0)
+    for epoch in range(1, model.options.epochs + 1):
+        seconds += timed(training.run_epoch, epoch)
+        model.restore(training.learned())
+        yield (recall := validator.recall()), seconds
+        best = max(best, (recall, -epoch))
+        if epoch + best[1] >= model.options.patience:
+            return
+
+
+def main() -> None:
+    targets, rows = Targets(), []
+    for name in REFERENCE:
+        (split,) = timestamped(name).splits(seed=0)
+        next(curve(split))  # compiles
+        paper = list(curve(split, recipe="paper"))
+        fused = list(curve(split, patience=100, epochs=2000))
+        best, at_best = max(paper, key=lambda point: point[0])
+        near, ours = (
+            next((seconds for recall, seconds in points if recall >= _CLOSE * best), float("inf"))
+            for points in (paper, fused)
+        )
+        times = (f"{seconds:.3f}" for seconds in (at_best, near, ours))
+        rows.append((name, f"{best:.4f}", f"{max(fused)[0]:.4f}", *times))
+        targets.at_least(f"{name}: the recipe to its best / fused to 98% of it", at_best / ours, 20)
+        targets.at_least(f"{name}: the recipe / fused, both to 98%", near / ours, 20)
+    header = ("recipe's best", "fused's best", "s to best", "s to 98%", "fused: s to 98%")
+    print_table(("Validation Recall@20", *header), rows)
+
+    pda.AutoPDA().fit(split.train)  # compiles
+    epoch = median(step.seconds for step in islice(peers.recbole(split.train), 3))
+    for label, validation in (("with", split.validation), ("without", None)):
+        fit = timed(pda.AutoPDA(threads=THREADS).fit, split.train, validation)
+        print(f"AutoPDA {label} validation rows: {fit:.1f} s. RecBole's epoch: {epoch:.1f} s.")
+        targets.at_most(f"{name}: AutoPDA {label} validation, in RecBole epochs", fit / epoch, 10)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()
