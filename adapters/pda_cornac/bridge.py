@@ -29,6 +29,12 @@ _PREDICT_RATINGS = (
     "SVD",
     "UserKNN",
 )
+# The bytes for each cell count only the matrices that the model's source holds at one time.
+_DENSE = {
+    "UserKNN": ("users", 8),
+    "ItemKNN": ("items", 8),
+    "EASE": ("items", 32),
+}
 _NEED_MORE_THAN_INTERACTIONS = {
     "text": ("CDL", "CDR", "CTR", "CVAE", "ConvMF", "DMRL", "HFT", "HRDR", "NARRE"),
     "images": ("AMR", "CausalRec", "VBPR", "VMF"),
@@ -105,6 +111,8 @@ class CornacModel(CornacScores):
         return self.details.get("chosen", {})
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
+        if self._name in _DENSE:
+            self.check_dense(f"cornac:{self._name}", *_DENSE[self._name])
         model, seed = self._new_model(), self.options.seed
         train_set = to_dataset(train, train, seed)
         model.fit(train_set, None if validation is None else to_dataset(validation, train, seed))

@@ -11,8 +11,8 @@ import pda_plugins
 from pda_cornac.dataset import ids_of, is_copy, to_log
 from pda_cornac.scoring import as_recommender
 from pda_plugins import InputError, plugins
-from pda_plugins.data.errors import check_count
 from pda_plugins.data.ids import find
+from pda_plugins.data.limits import check_k
 
 Method = TypeVar("Method", bound=BaseMethod)
 
@@ -21,7 +21,7 @@ class BiasMetric(RankingMetric):
     """One of our metrics by name, such as `BiasMetric("ARP", k=20)`, for `Experiment`."""
 
     def __init__(self, metric: str, k: int = 20) -> None:
-        check_count("k", k)
+        check_k(k)
         self.metric = metric
         super().__init__(f"{metric}@{k}", k, plugins.lookup("metric", metric).higher_is_better)
 

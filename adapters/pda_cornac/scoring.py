@@ -40,8 +40,8 @@ class CornacScores(FrameworkScores):
     def score(self, users: Any, items: Any = None) -> Array:
         if (core := self._core) is not None:  # which can say "no score", as Cornac cannot
             return core.score(users, items)
-        rows = self._user_indices[self.user_codes(users)]
-        columns = self._item_indices[self.item_codes(items)]
+        rows, columns = self.block_codes(users, items)
+        rows, columns = self._user_indices[rows], self._item_indices[columns]
         scores = np.full((len(rows), len(columns)), np.nan)
         for row, user in enumerate(rows.tolist()):
             # Cornac's own ranking would turn this error into constant scores.

@@ -100,6 +100,8 @@ class LensKitModel(LensKitScores):
                 f"{self._class.__name__} predicts ratings, and the data has none. Name the column "
                 "with --rating or, for a nearest-neighbour model, set feedback='implicit'."
             )
+        if self._class.__name__ == "EASEScorer":
+            self.check_dense("lenskit:EASE", "items", 8)
         scorer.train(to_dataset(train), TrainingOptions(rng=self.options.seed))
         self.use(scorer, np.arange(train.n_users), np.arange(train.n_items))
         config = self.effective_options()

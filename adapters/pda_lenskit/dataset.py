@@ -5,7 +5,7 @@ import pandas as pd
 from lenskit.data import Dataset, ItemListCollection, from_interactions_df
 
 from pda_plugins import Interactions, read_interactions
-from pda_plugins.data.values import ticks_per_second
+from pda_plugins.data.times import ticks_per_second
 
 _NAMES = {"user_id": "user", "item_id": "item", "rating": "rating", "timestamp": "timestamp"}
 

@@ -39,7 +39,8 @@ class LensKitScores(FrameworkScores):
     def score(self, users: Any, items: Any = None) -> Array:
         if self._core is not None:
             return self._core.score(users, items)
-        codes, candidates = self.user_codes(users), self._item_list(self.item_codes(items))
+        codes, columns = self.block_codes(users, items)
+        candidates = self._item_list(columns)
         scores = np.empty((len(codes), len(candidates)), np.float32)
         for row, user in enumerate(codes.tolist()):
             scores[row] = self._score_user(user, candidates)

@@ -23,6 +23,7 @@ from pda_recbole.scoring import RecBoleScores
 from pda_recbole.wiring import MODELS
 
 _FACTOR_KEYS = ("embedding_size", "mf_embedding_size", "mlp_embedding_size")
+_DENSE = {"EASE": ("items", 32), "ADMMSLIM": ("items", 44)}  # bytes for each cell
 _VALIDATION = {
     "metrics": ["Recall"],
     "topk": [VALIDATION_K],
@@ -73,6 +74,8 @@ class RecBoleModel(RecBoleScores):
         return self.details.get("chosen", {})
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
+        if self._name in _DENSE:
+            self.check_dense(f"recbole:{self._name}", *_DENSE[self._name])
         config = self._config
         with _sandbox(self.options.threads):
             init_seed(config["seed"], config["reproducibility"])

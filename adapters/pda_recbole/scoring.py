@@ -36,8 +36,8 @@ class RecBoleScores(FrameworkScores):
     @torch.no_grad()
     def score(self, users: Any, items: Any = None) -> Array:
         network, fields = self._network.eval(), self._fields
-        user_ids = self._user_ids[self.user_codes(users)]
-        item_ids = self._item_ids[self.item_codes(items)]
+        rows, columns = self.block_codes(users, items)
+        user_ids, item_ids = self._user_ids[rows], self._item_ids[columns]
         try:
             scores = network.full_sort_predict(Interaction({fields[0]: user_ids}))
             scores = scores.reshape(len(user_ids), -1)

@@ -59,7 +59,8 @@ def main() -> None:
     logger.setLevel(logging.DEBUG if os.environ.get("PDA_DEBUG") else logging.INFO)
     try:
         app()
-    except (InputError, OSError) as error:
+    except (InputError, OSError, MemoryError) as error:
         logger.debug("The error arose here:", exc_info=True)
-        print(f"Error: {error}", file=sys.stderr)
+        cause = "There is not enough memory. " * isinstance(error, MemoryError)
+        print(f"Error: {cause}{error}", file=sys.stderr)
         sys.exit(2)

@@ -13,7 +13,7 @@ from pda_plugins.cli import flags
 def fit(
     data: flags.Data,
     out: Annotated[Path, Option(dir_okay=False, help="The model file to write.")],
-    model: Annotated[str, Option("--model", "-m", help="E.g. 'PDA(gamma=0.1)'.")] = "PDA",
+    model: Annotated[str, Option("--model", "-m", help="E.g. AutoPDA, 'PDA(gamma=0.1)'.")] = "PDA",
     budget: Annotated[
         list[str] | None, Option(help="A limit on bias, e.g. 'Coverage>=0.3'; repeatable.")
     ] = None,

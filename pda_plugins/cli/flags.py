@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from pda_plugins.data.interactions import Interactions
 
 Text = str | None
-Data = Annotated[Path, Argument(help="A log: CSV, TSV, '::', RecBole .inter or Parquet.")]
+Data = Annotated[Path, Argument(help="A log: CSV or other text, Parquet, JSON Lines or xlsx.")]
 User = Annotated[Text, Option(help="The user column: its name, or its position from 1.")]
 Item = Annotated[Text, Option(help="The item column.")]
-Rating = Annotated[Text, Option(help="The rating column.")]
-Timestamp = Annotated[Text, Option(help="The time column.")]
-TimeFormat = Annotated[Text, Option(help="The form of dates that are not ISO, e.g. %d/%m/%Y.")]
+Rating = Annotated[Text, Option(help="The rating column, or none.")]
+Timestamp = Annotated[Text, Option(help="The time column, or none.")]
+TimeFormat = Annotated[Text, Option(help="The form of doubtful dates, e.g. %d/%m/%Y.")]
 Start = Annotated[Text, Option(help="Keep rows from this date or timestamp on.")]
 End = Annotated[Text, Option(help="Keep rows before this date or timestamp.")]
 MinCount = Annotated[int, Option(min=1, help="Fewest training rows of a user or an item.")]

@@ -9,12 +9,19 @@ from pda_plugins.data.errors import InputError
 
 Column = str | int | None  # a name, a position counted from 1, or None to look for a usual name
 
+LEFT_OUT = "none"  # in place of a column that is not to be read
 # In order of preference, without case, punctuation, a RecBole type or a closing "id".
 _USUAL_NAMES = {
-    "user": ("user", "u", "customer", "visitor", "member", "client"),
-    "item": ("item", "i", "movie", "product", "book", "isbn", "article", "track", "stockcode"),
-    "rating": ("rating", "bookrating", "stars"),
-    "timestamp": ("timestamp", "time", "ts", "datetime", "date", "invoicedate", "stage"),
+    "user": ("user", "u", "customer", "visitor", "member", "client", "reviewer", "username"),
+    "item": (
+        *("item", "i", "movie", "product", "book", "isbn", "article", "track", "song", "video"),
+        *("stockcode", "sku", "asin", "business", "anime", "game", "artist"),
+    ),
+    "rating": ("rating", "bookrating", "ratings", "stars", "overall"),
+    "timestamp": (
+        *("timestamp", "time", "ts", "datetime", "eventtime", "unixtime", "unixreviewtime"),
+        *("timestampms", "createdat", "date", "invoicedate", "orderdate", "stage"),
+    ),
     "count": ("count", "counts", "popularity", "forecast", "value"),
     "rank": ("rank", "position"),
     "score": ("score", "prediction"),
@@ -26,18 +33,13 @@ def _plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).partition(":")[0].lower()).removesuffix("id")
 
 
-def has_header(table: pd.DataFrame, given: Mapping[str, Column]) -> bool:
-    """Whether the first row of a text table names the columns."""
-    first = [str(cell).strip() for cell in table.iloc[0]]
-    usual = {name for names in _USUAL_NAMES.values() for name in names if len(name) > 1}
-    if any(isinstance(name, str) and name in first for name in given.values()):
-        return True
-    if any(re.fullmatch(r"[-+]?[\d.]+", cell) for cell in first):
-        return False
-    if any(_plain(cell) in usual for cell in first):
-        return True
-    # Ids recur in their column and names do not.
-    return not any((table[n] == table[n].iloc[0]).sum() > 1 for n in table.columns)
+def roles_named(cells: Sequence[str], given: Mapping[str, Column]) -> set[str]:
+    """The roles that these cells would name, if they were a header."""
+    plain = set(map(_plain, cells))
+    usual = {role for role, names in _USUAL_NAMES.items() if plain.intersection(names)}
+    named = {role for role, name in given.items() if name in cells and not str(name).isdecimal()}
+    # Single letters are ids as often as names.
+    return named | (usual if len(usual) > 1 or not plain & {"u", "i"} else set())
 
 
 def choose(
@@ -52,6 +54,7 @@ def choose(
     `by_position` lists the roles in the order that a table without a header has them.
     """
     names = [str(name).strip() for name in table.columns]
+    given = {r: c for r, c in given.items() if c != LEFT_OUT or c in names or r in required}
     chosen = {role: _named(names, c, role, source) for role, c in given.items() if c is not None}
     for role in given.keys() - chosen.keys():
         if by_position:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import math
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral, Real
@@ -45,9 +46,11 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise unknown_name(f"value of {name}:", value, choices)
 
 
-def check_count(name: str, value: object, least: int = 1) -> None:
+def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{name} is {value:,}, and the limit is {most:,}.")
 
 
 def check_share(name: str, value: object) -> None:

@@ -6,7 +6,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, check_count
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import Data, read_interactions
-from pda_plugins.data.values import Moment, show_moment, to_moment
+from pda_plugins.data.times import Moment, show_moment, to_moment
 
 
 def k_core(data: Data, min_count: int) -> Interactions:

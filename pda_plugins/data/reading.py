@@ -6,18 +6,21 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from pda_plugins.data.columns import Column, choose, has_header
+from pda_plugins.data.columns import Column, choose
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.headers import name_columns
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.limits import check_rows
 from pda_plugins.data.tables import read_table
-from pda_plugins.data.values import looks_like_times, to_ids, to_numbers, to_times
+from pda_plugins.data.times import looks_like_times, to_times
+from pda_plugins.data.values import numbers_in, refuse, to_ids, to_numbers
 from pda_plugins.data.writing import unescape
 
 Table: TypeAlias = pd.DataFrame | str | PathLike[str]
 Data: TypeAlias = Interactions | Table
+_NEEDS_HEADER = "needs a header with item and count, or with user and item."
 logger = logging.getLogger(__name__)
 
 
@@ -30,10 +33,11 @@ def read_interactions(
     timestamp: Column = None,
     time_format: str | None = None,
 ) -> Interactions:
-    """Read a log from a DataFrame or a CSV, TSV, `::`, RecBole `.inter` or Parquet file.
+    """Read a log from a DataFrame, text with separators, Parquet, JSON Lines or a workbook.
 
-    Columns are found by their usual names; the keywords name others, or give positions from 1.
-    Without a header the order is user, item, rating, timestamp. No row is dropped.
+    Columns are found by their usual names; the keywords name others, or give positions from 1, and
+    "none" leaves a rating or a time out. Without a header the order is user, item, rating,
+    timestamp. No row is dropped.
     """
     if isinstance(source, Interactions):
         return source
@@ -44,10 +48,15 @@ def read_interactions(
 
     given = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
     columns, name = read_columns(source, given, order)
-    users, user_ids = to_ids(columns["user"], name)
-    items, item_ids = to_ids(columns["item"], name)
-    ratings = to_numbers(columns["rating"], name) if "rating" in columns else None
-    times = to_times(columns["timestamp"], name, time_format) if "timestamp" in columns else None
+    # Each column's text is let go as soon as it has become numbers.
+    users, user_ids = to_ids(columns.pop("user"), name)
+    items, item_ids = to_ids(columns.pop("item"), name)
+    ratings = times = None
+    if "rating" in columns:
+        remedy = ", or leave the ratings out with rating='none' (--rating none)"
+        ratings = to_numbers(columns.pop("rating"), name, remedy)
+    if "timestamp" in columns:
+        times = to_times(columns.pop("timestamp"), name, time_format)
     return Interactions(users, items, user_ids, item_ids, ratings, times)
 
 
@@ -60,7 +69,7 @@ def read_lists(source: Table, *, user: Column = None, item: Column = None) -> pd
     def order(table: pd.DataFrame) -> list[str]:
         if table.shape[1] < 3:
             return ["user", "item"]
-        third = pd.to_numeric(table.iloc[:, 2].astype(object), errors="coerce")
+        third = numbers_in(table.iloc[:, 2])
         place = table.groupby(table.columns[0]).cumcount()
         is_rank = (third == place).all() or (third == place + 1).all()
         return ["user", "item", "rank" if is_rank else "score"]
@@ -80,11 +89,17 @@ def read_lists(source: Table, *, user: Column = None, item: Column = None) -> pd
 def read_item_values(path: Path) -> pd.Series | Interactions:
     """The count or popularity of each item or, if the file has users, its log."""
     given = dict.fromkeys(("item", "count", "user"))
-    columns, name = read_columns(path, given, required=("item",))
+
+    def order(table: pd.DataFrame) -> list[str]:
+        if table.shape[1] < 3:
+            raise InputError(f"{path} {_NEEDS_HEADER}")
+        return ["user", "item"]
+
+    columns, name = read_columns(path, given, order, required=("item",))
     if "user" in columns:
         return read_interactions(path)
     if "count" not in columns:
-        raise InputError(f"{name} needs a header with item and count, or with user and item.")
+        raise InputError(f"{name} {_NEEDS_HEADER}")
     codes, ids = to_ids(columns["item"], name)
     return pd.Series(to_numbers(columns["count"], name), unescape(ids).take(codes))
 
@@ -103,19 +118,26 @@ def read_columns(
     if isinstance(source, pd.DataFrame):
         name, table = "The DataFrame", source
     elif isinstance(source, str | PathLike):
-        name, table = str(source), read_table(Path(source).expanduser())
-        if isinstance(table.columns, pd.RangeIndex) and len(table):
-            if has_header(table, given):
-                table = table.iloc[1:].set_axis(table.iloc[0].fillna("").tolist(), axis=1)
-            else:
-                table = table.set_axis(np.arange(1, table.shape[1] + 1).astype(str), axis=1)
-                by_position = order(table)
+        name = str(source)
+        table, has_header = name_columns(read_table(Path(source).expanduser()), given, name)
+        by_position = () if has_header else order(table)
     else:
         raise InputError(f"Expected a DataFrame or a path, not {type(source).__name__}.")
     if not len(table):
         raise InputError(f"{name} has no rows.")
+    check_rows(len(table), name)
     columns = choose(table, given, by_position, required, name)
     if not isinstance(source, pd.DataFrame):
+        _refuse_second_header(list(columns.values()), name)
         roles = ", ".join(f"{role} = column {column.name}" for role, column in columns.items())
         logger.info("%s: %s rows; %s", name, f"{len(table):,}", roles)
     return columns, name
+
+
+def _refuse_second_header(columns: list[pd.Series], source: str) -> None:
+    first = columns[0]
+    if not first.name.isdecimal() and pd.api.types.is_string_dtype(first):
+        again = (first == first.name).to_numpy(bool, na_value=False)
+        for other in columns[1:] if again.any() else ():
+            again = again & (other.astype(str) == other.name).to_numpy()
+        refuse(again, first, source, "repeats the header, as in joined files. Remove the row.")

@@ -16,7 +16,7 @@ from pda_plugins.data.filters import core_rows, within
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import Data, read_interactions
 from pda_plugins.data.timeline import DEFAULT_STAGES, cut_stages, is_lopsided, stage_of
-from pda_plugins.data.values import Moment, show_moment, to_moment
+from pda_plugins.data.times import Moment, show_moment, to_moment
 
 _HELD_OUT = 0.1
 
@@ -72,13 +72,14 @@ def stage_split(
     check_choice("filter_on", filter_on, ("train", "all"))
     log = read_interactions(data)
     times, rows = log.times("The stage split", "Or split at random."), log.first_rows()
-    description = f"{n_stages} stages of equal {stage_by}"
     dropped = {"repeated": len(log) - len(rows)}
     if filter_on == "all":
         core = core_rows(log, rows, min_count)
         dropped["below min_count"], rows, min_count = len(rows) - len(core), core, 1
-        description += ", filtered on all rows (which leaks)"
     edges = cut_stages(times[rows], n_stages, stage_by)
+    n_stages = len(edges) - 1
+    description = f"{n_stages} stages of equal {stage_by}"
+    description += ", filtered on all rows (which leaks)" * (filter_on == "all")
     stages = stage_of(times[rows], edges)
     sizes = np.bincount(stages, minlength=n_stages)
     if is_lopsided(sizes):

@@ -1,80 +1,131 @@
 """Opening a file as a table, with no view yet on what its columns mean."""
 
 import glob
+import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.delimited import read_delimited
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.limits import check_memory, check_rows
+
+_COMPRESSED = {".gz", ".bz2", ".zst"}
+_BYTES_PER_CELL, _BYTES_PER_TEXT_BYTE = 16, 3
+_SMALLER = "Use a part of the log, or a larger machine."
+logger = logging.getLogger(__name__)
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """A Parquet file with its column names, or a delimited file as text in numbered columns.
+class Sheet(NamedTuple):
+    """The index of `cells` numbers the rows from 1. Columns without names are numbered from 0.
 
-    A delimited file's header, if it has one, is the first row. The index numbers rows from 1.
+    `misfits` has an error message for each row near the top that is not in `cells`.
     """
+
+    cells: pd.DataFrame
+    misfits: dict[int, str]
+
+
+def check_file(path: Path) -> None:
     if not path.is_file():
-        raise InputError(f"{path}: there is no such file.")
+        cause = " is a folder. Name the file in it" if path.is_dir() else ": there is no such file"
+        raise InputError(f"{path}{cause}.")
+
+
+def read_table(path: Path) -> Sheet:
+    """The suffix names the format, and any other file is text with separators."""
+    check_file(path)
+    name = path.with_suffix("") if path.suffix in _COMPRESSED else path
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            frame = pd.read_parquet(path)
-            return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-        return _read_delimited(path)
+        if name.suffix.lower() in (".parquet", ".pq"):
+            return _read_parquet(path)
+        check_memory(path.stat().st_size * _BYTES_PER_TEXT_BYTE, f"Reading {path}", _SMALLER)
+        if name.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+            return _read_json(path)
+        if name.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return _read_workbook(path)
+        return _read_text(path)
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
+        raise _unreadable(path, "a table", error) from error
 
 
-def _read_delimited(path: Path) -> pd.DataFrame:
+def _unreadable(path: Path, kind: str, error: Exception) -> InputError:
+    cause = " ".join(str(error).partition("\n\n")[0].split()[:45]).rstrip(".")
+    return InputError(f"{path} cannot be read as {kind}: {cause}. Check that it is whole.")
+
+
+def _read_parquet(path: Path) -> Sheet:
+    from pyarrow.parquet import read_metadata
+
+    shape = read_metadata(path)
+    check_rows(shape.num_rows, path)
+    check_memory(shape.num_rows * shape.num_columns * _BYTES_PER_CELL, f"Reading {path}", _SMALLER)
+    # Arrow's own types keep long ids whole beside a missing value, where NumPy's would round them.
+    frame = pd.read_parquet(path, dtype_backend="pyarrow")
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
+    return Sheet(frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1)), {})
+
+
+def _read_text(path: Path) -> Sheet:
+    table, rows, misfits = read_delimited(path)
+    return Sheet(_tidy_table(table, rows), misfits)
+
+
+def _read_json(path: Path) -> Sheet:
     import duckdb
 
-    with pa.input_stream(path) as stream:
-        first_line = stream.read(4096).partition(b"\n")[0]
-    # DuckDB finds commas, tabs, semicolons and bars by itself, but not these.
-    separator = {}
-    if not set(first_line.partition(b"::")[0]) & set(b",\t;|"):
-        separator = {"sep": "::" if b"::" in first_line else " "}
+    file = glob.escape(str(path.resolve()))
     try:
         with duckdb.connect() as connection:
-            table = connection.read_csv(
-                glob.escape(str(path.resolve())),
-                header=False,
-                all_varchar=True,
-                skiprows=0,
-                comment="",
-                quotechar='"',
-                hive_partitioning=False,
-                **separator,  # type: ignore[arg-type]
-            ).to_arrow_table()
+            options = {"hive_partitioning": False, "sample_size": -1}
+            names = connection.read_json(file, **options).columns  # type: ignore[arg-type]
+            # As text, so that nothing guesses an id to be a date or a float.
+            as_text = dict.fromkeys(names, "VARCHAR")
+            table = connection.read_json(file, columns=as_text, **options).to_arrow_table()  # type: ignore[arg-type]
     except duckdb.Error as error:
-        cause = " ".join(str(error).partition("\n\n")[0].split()[:45])
-        raise InputError(
-            f"{path} cannot be read as a table. It must be UTF-8 text with the same number of "
-            f"fields in every row, or Parquet. {cause}"
-        ) from error
+        raise _unreadable(path, "JSON records", error) from error
+    return Sheet(_tidy_table(table).set_axis(names, axis=1), {})
+
+
+def _read_workbook(path: Path) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            names = workbook.sheet_names
+            sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    except CalamineError as error:
+        raise _unreadable(path, "a workbook", error) from error
+    sheet = max(sheets, key=lambda sheet: sheet.height)
+    if others := [other.name for other in sheets if other is not sheet and other.height]:
+        message = "%s: only its longest sheet, %r, is read, and not %s."
+        logger.warning(message, path, sheet.name, ", ".join(map(repr, others)))
+    if not sheet.height:
+        raise InputError(f"{path} has no rows.")
+    # A workbook's numbers are floats. Past 15 digits, an id among them shows that it was rounded.
+    columns = [
+        [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in column]
+        for column in zip(*sheet.to_python(skip_empty_area=False), strict=True)
+    ]
+    return Sheet(_tidy_table(pa.table(columns, list(map(str, range(len(columns)))))), {})
+
+
+def _tidy_table(table: pa.Table, rows: Array | None = None) -> pd.DataFrame:
+    """Text in numbered columns, without wholly empty rows."""
     columns = (pd.arrays.ArrowExtensionArray(_tidy(column)) for column in table.columns)
-    frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(1, len(table) + 1))
-    frame = frame.dropna(how="all").set_axis(pd.RangeIndex(frame.shape[1]), axis=1)
-    if frame.shape[1] == 1 and len(frame):
-        _refuse_ragged(frame.iloc[:, 0], path)
-    return frame
+    index = pd.RangeIndex(1, len(table) + 1) if rows is None else rows
+    frame = pd.DataFrame(dict(enumerate(columns)), index, copy=False)
+    if all(column.hasnans for _, column in frame.items()):
+        frame = frame.dropna(how="all")
+    return frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1)
 
 
 def _tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Drop spaces around cells, and the ".0" of whole numbers that passed through floats."""
+    """Drop the spaces around cells, and call empty ones missing."""
     cells = pc.utf8_trim_whitespace(cells)
-    if pc.all(pc.ends_with(cells[1:], ".0")).as_py():
-        cells = pc.replace_substring_regex(cells, r"^(-?\d+)\.0$", r"\1")
-    return pc.if_else(pc.equal(cells, ""), None, cells)
-
-
-def _refuse_ragged(lines: pd.Series, path: Path) -> None:
-    """DuckDB reads rows of unequal length as a single column."""
-    fields = (lines.str.count("::|[,\t;|]") + 1).to_numpy(int)
-    row = int((fields != fields[0]).argmax())
-    if row:
-        raise InputError(
-            f"{path}: row {lines.index[row]} has {fields[row]} fields, and the first row has "
-            f"{fields[0]}. Every row needs the same number."
-        )
+    is_empty = pc.equal(cells, "")
+    return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells

@@ -1,23 +1,35 @@
 """Cutting time into stages."""
 
+import logging
+
 import numpy as np
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import InputError, check_choice, check_count
+from pda_plugins.data.errors import check_choice, check_count
 
 DEFAULT_STAGES = 10
 MAX_STAGES = 1_000
+logger = logging.getLogger(__name__)
 
 
 def cut_stages(times: Array, n_stages: int, stage_by: str = "time") -> Array:
-    """The `n_stages` + 1 edges of equal spans of time, or of stages of equal size."""
-    check_count("n_stages", n_stages)
+    """The edges of `n_stages` equal spans of time, or of stages of equal size.
+
+    Whole numbers that span no more than `n_stages` are stage numbers, and each is its own stage.
+    """
+    check_count("n_stages", n_stages, most=MAX_STAGES)
     check_choice("stage_by", stage_by, ("time", "size"))
-    if n_stages > MAX_STAGES:
-        raise InputError(f"n_stages is {n_stages:,}, and the limit is {MAX_STAGES:,}.")
     if stage_by == "size":
         return np.quantile(times, np.linspace(0, 1, n_stages + 1))
-    return np.linspace(times.min(), times.max(), n_stages + 1)
+    first, last = times.min(), times.max()
+    span = last - first + 1
+    if 1 < span < 3 * n_stages and (times == np.round(times)).all():
+        if span <= n_stages:
+            return np.arange(first, last + 2, dtype=float)
+        if n_stages > 1 and span % n_stages:
+            message = "%d stages share %d time steps unevenly. n_stages=%d gives each its own."
+            logger.warning(message, n_stages, span, span)
+    return np.linspace(first, last, n_stages + 1)
 
 
 def stage_of(times: Array, edges: Array) -> Array:

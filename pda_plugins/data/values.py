@@ -1,8 +1,6 @@
-"""Turning a column into ids, numbers or times, or saying which row stands in the way."""
+"""Turning a column into ids or numbers, or saying which row stands in the way."""
 
 from contextlib import suppress
-from datetime import date
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -12,8 +10,8 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.ids import encode
 
-Moment = float | str | date
-_EPOCH = pd.Timestamp(0, tz="UTC")
+_ROUNDED = r"\d(?:[.,]\d{1,16})?[Ee]\+[12]\d$"  # as spreadsheets show 12 digits and more
+_THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}$"
 
 
 def refuse(bad: Array, column: pd.Series, source: str, problem: str) -> None:
@@ -21,7 +19,7 @@ def refuse(bad: Array, column: pd.Series, source: str, problem: str) -> None:
     if bad.any():
         first = int(np.argmax(bad))
         value = column.iloc[first]
-        shown = "an empty value" if pd.isna(value) else repr(str(value))
+        shown = "an empty value" if np.all(pd.isna(value)) else repr(str(value)[:60])
         raise InputError(
             f"{source}, row {column.index[first]}, column {column.name!r}: {shown} {problem} "
             f"Rows like it: {bad.sum():,}."
@@ -29,60 +27,46 @@ def refuse(bad: Array, column: pd.Series, source: str, problem: str) -> None:
 
 
 def to_ids(column: pd.Series, source: str) -> tuple[Array, pd.Index]:
-    codes, ids = encode(column)
+    try:
+        codes, ids = encode(column)
+    except (TypeError, pa.ArrowNotImplementedError) as error:
+        raise InputError(
+            f"{source}, column {column.name!r}: {column.iloc[0]!r:.60} is not one id. Give each "
+            "user and item a row, as pandas' explode does."
+        ) from error
     refuse(codes < 0, column, source, "is not an id. Fill it in or remove the row.")
+    rounded = np.zeros(len(ids), bool)
+    if ids.dtype.kind == "f":
+        rounded = np.abs(ids) >= 2 ** (np.finfo(ids.dtype).nmant + 1)
+    elif ids.inferred_type == "string":
+        rounded = pd.Series(ids, dtype="string[pyarrow]").str.match(_ROUNDED).to_numpy(bool)
+    if rounded.any():
+        problem = "is an id that lost digits as a number. Export the column again, as text."
+        refuse(rounded[codes], column, source, problem)
     return codes, ids
 
 
-def _numbers(column: pd.Series) -> Array:
-    """As floats, with NaN for what is no number."""
+def numbers_in(column: pd.Series) -> Array:
+    """As floats, with NaN for what is no number. A comma may stand for the decimal point."""
     with suppress(pa.ArrowException):  # fifty times as fast as pandas, but names no row
         return pa.array(column).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
+    codes, distinct = pd.factorize(column.astype(str))
+    points = pd.Series(distinct).str.replace(",", ".")
+    return pd.to_numeric(points, errors="coerce").to_numpy(float, na_value=np.nan)[codes]
 
 
-def to_numbers(column: pd.Series, source: str) -> Array:
-    numbers = np.array(_numbers(column))
-    refuse(~np.isfinite(numbers), column, source, "is not a number. Correct or remove the row.")
+def to_numbers(column: pd.Series, source: str, remedy: str = "") -> Array:
+    numbers = np.array(numbers_in(column))
+    problem = f"is not a number. Correct or remove the row{remedy}."
+    refuse(~np.isfinite(numbers), column, source, problem)
+    if pd.api.types.is_string_dtype(column) and (numbers != numbers.round()).any():
+        _refuse_thousands(column, source)
     return numbers
 
 
-def to_times(column: pd.Series, source: str, time_format: str | None = None) -> Array:
-    """Numbers stay as they are. Dates become Unix seconds, and are UTC unless they name a zone."""
-    is_date = column.dtype.kind == "M"
-    if not is_date and time_format is None and np.isfinite(_numbers(column.iloc[:100])).any():
-        times = to_numbers(column, source)
-    else:
-        text = column if is_date else column.astype(object if time_format is None else str)
-        dates = pd.to_datetime(text, format=time_format or "ISO8601", utc=True, errors="coerce")
-        times = (dates - _EPOCH).dt.total_seconds().to_numpy(float, na_value=np.nan)
-        expected = f"a date in the form {time_format!r}" if time_format else "an ISO 8601 date"
-        remedy = "Correct it, or give the form with time_format= (--time-format), as in '%d/%m/%Y'."
-        refuse(np.isnan(times), column, source, f"is not {expected}. {remedy}")
-    whole = times.astype(np.int64)
-    return whole if (whole == times).all() else times
-
-
-def looks_like_times(column: pd.Series) -> bool:
-    """Whether an unnamed column holds dates or Unix times, as no rating does."""
-    return not (_numbers(column.iloc[:100]) < 1e6).any()
-
-
-def to_moment(moment: Moment, times: Array) -> float:
-    """A number as it is, or a date in the unit of `times`: from seconds to nanoseconds."""
-    if isinstance(moment, Real):
-        return float(moment)
-    value = to_times(pd.Series([moment], index=[1], name="date"), "The date that was given")[0]
-    if isinstance(moment, str) and np.isfinite(_numbers(pd.Series([moment]))[0]):
-        return float(value)
-    return float(value) * ticks_per_second(times)
-
-
-def ticks_per_second(times: Array) -> int:
-    """1 for Unix seconds, 1,000 for milliseconds, and so on: 1e11 seconds lie in the year 5138."""
-    return 1000 ** int(np.searchsorted([1e11, 1e14, 1e17], np.median(times)))
-
-
-def show_moment(time: float) -> str:
-    """A timestamp for a message: as a date where it looks like Unix seconds."""
-    return f"{pd.Timestamp(time, unit='s'):%Y-%m-%d %H:%M}" if 1e8 < time < 9e9 else f"{time:.15g}"
+def _refuse_thousands(column: pd.Series, source: str) -> None:
+    """Nothing tells what 1,234 means, unless another cell has a comma that must be decimal."""
+    with_comma = column[column.str.contains(",", regex=False)]
+    if len(with_comma) and with_comma.str.match(_THOUSANDS).all():
+        problem = "could have a decimal comma or a thousands mark. Save the numbers without commas."
+        refuse(np.ones(len(with_comma), bool), with_comma, source, problem)

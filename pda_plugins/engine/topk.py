@@ -9,12 +9,14 @@ from numba import njit
 
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.limits import check_memory
 from pda_plugins.engine.heaps import Heaps, drain, new_heaps, offer, positive_match
 from pda_plugins.engine.threads import one_blas_thread, workers
 
 _BLOCK_USERS = 256
 _TILE_ITEMS = 512  # a tile of products stays in a core's cache
 BLOCK_SCORES = 1 << 22
+_BYTES_PER_ENTRY = 48  # in a ranking, and in the table that is made of it
 _NO_WEIGHTS = np.empty(0)
 # Offsets ride along as one more factor. A tiny one for users leaves their norms as they are.
 _OFFSET_FACTOR = np.float32(2**-10)
@@ -44,6 +46,8 @@ class Request:
 
     def blank_ranking(self) -> Ranking:
         shape = (len(self.users), max(min(self.k, len(self.candidates)), 1))
+        job = f"Making lists of {shape[1]:,} items for {shape[0]:,} users"
+        check_memory(_BYTES_PER_ENTRY * shape[0] * shape[1], job, "Lower k, or take fewer users.")
         return Ranking(np.empty(shape, np.int32), np.empty(shape), np.empty(shape[0], bool))
 
     def run(self, block_size: int, threads: int | None, fill: Fill) -> Ranking:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from pda_plugins import plugins
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import InputError, check_choice, check_count
+from pda_plugins.data.errors import InputError, check_choice
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.limits import check_k
 from pda_plugins.data.reading import Data, Table, read_interactions
 from pda_plugins.evaluation.grid import ListGrid
 from pda_plugins.evaluation.judged import JudgedLists, defined_mean
@@ -108,7 +109,7 @@ def evaluate(
 def _cutoffs(k: int | Iterable[int]) -> list[int]:
     cutoffs = list(k) if isinstance(k, Iterable) else [k]
     for cutoff in cutoffs or [None]:  # type: ignore[list-item]
-        check_count("k", cutoff)
+        check_k(cutoff)
     return sorted(set(map(int, cutoffs)))
 
 

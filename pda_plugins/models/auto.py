@@ -10,6 +10,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.splits import hold_out
+from pda_plugins.models.factorization import check_vectors
 from pda_plugins.models.forecasting import Forecasting, ForecastOptions
 from pda_plugins.models.options import Options
 from pda_plugins.models.validation import Validator
@@ -51,6 +52,7 @@ class AutoPDA(Forecasting):
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         train.times("AutoPDA", "PDG is the variant that needs none.")
+        check_vectors(self, copies=4)
         self.note_future(validation)
         self._learn_interest()
         choices = self._choices(try_decay=validation is not None)
@@ -148,8 +150,8 @@ class AutoPDA(Forecasting):
         return (self.setting("inference_gamma") * np.log(self.forecast)).astype(np.float32)
 
     def score(self, users: Any, items: Any = None) -> Array:
-        columns = slice(None) if items is None else self.item_codes(items)
-        interest = self.user_factors[self.user_codes(users)] @ self.item_factors[columns].T
+        rows, columns = self.block_codes(users, items)
+        interest = self.user_factors[rows] @ self.item_factors[columns].T
         return interest + self.item_offsets()[columns]
 
     def rank(self, request: "Request") -> "Ranking":

@@ -12,9 +12,10 @@ import pandas as pd
 
 from pda_plugins import plugins
 from pda_plugins.data.arrays import Array, Rows, run_starts
-from pda_plugins.data.errors import InputError, check_choice, check_count, examples
+from pda_plugins.data.errors import InputError, check_choice, examples
 from pda_plugins.data.ids import as_ids, find
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.limits import check_k, check_memory
 from pda_plugins.data.reading import Data, read_columns, read_interactions
 from pda_plugins.data.writing import replacing
 from pda_plugins.models import storage
@@ -128,6 +129,13 @@ class Recommender(ABC):
             return np.arange(self.train.n_items, dtype=np.int32)
         return _codes(self.train.item_ids, items, "items")
 
+    def block_codes(self, users: Any, items: Any = None) -> tuple[Array, Array]:
+        """The codes of the arguments of `score`, if such a block fits into memory."""
+        rows, columns = self.user_codes(users), self.item_codes(items)
+        job = f"A block of {len(rows):,} x {len(columns):,} scores"
+        check_memory(12 * len(rows) * len(columns), job, "Score fewer users, or use recommend.")
+        return rows, columns
+
     def recommend(
         self,
         users: Any = None,
@@ -149,7 +157,7 @@ class Recommender(ABC):
         """
         from pda_plugins.models.lists import make_lists
 
-        check_count("k", k)
+        check_k(k)
         check_choice("unknown", unknown, ("error", "skip", "popular"))
         check_choice("ties", ties, ("random", "id"))
         train = self.train

@@ -9,6 +9,7 @@ import numpy as np
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, require
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.limits import check_memory
 from pda_plugins.models.base import Recommender
 from pda_plugins.models.factor_options import BackboneOptions
 from pda_plugins.models.fused import Training
@@ -29,6 +30,13 @@ class Epochs(Protocol):
 
     def learned(self) -> dict[str, Any]:
         """The model's attributes as they are now, such as `user_factors` and `item_factors`."""
+
+
+def check_vectors(model: Recommender, copies: int) -> None:
+    """Refuse if this many vectors for each user and item do not fit into memory."""
+    n_vectors, factors = model.train.n_users + model.train.n_items, model.options.factors
+    job = f"{type(model).__name__}, with {factors:,} factors for {n_vectors:,} users and items,"
+    check_memory(4 * copies * factors * n_vectors, job, "Lower factors, or raise min_count.")
 
 
 class FactorModel(Recommender):
@@ -61,6 +69,7 @@ class FactorModel(Recommender):
         return TorchTraining
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
+        check_vectors(self, copies=3)
         training = self.start(validation)
         validator = None if validation is None else Validator(self, validation)
         best_epoch, best_recall, best = 0, -1.0, None
@@ -91,9 +100,9 @@ class FactorModel(Recommender):
         return {"epochs": self.details["best_epoch"]}
 
     def score(self, users: Any, items: Any = None) -> Array:
-        columns = slice(None) if items is None else self.item_codes(items)
+        rows, columns = self.block_codes(users, items)
         weights = self.ranking_weights() if self.deconfounded else None
-        return self._block(self.user_codes(users), columns, weights)
+        return self._block(rows, slice(None) if items is None else columns, weights)
 
     def _block(self, users: Array, items: Array | slice, weights: Array | None) -> Array:
         from pda_plugins.engine.topk import weighted_scores

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pda_plugins.data.errors import InputError, install_command, require
+from pda_plugins.data.limits import check_memory
 from pda_plugins.data.reading import Data
 from pda_plugins.models.base import Recommender
 
@@ -20,6 +21,13 @@ class FrameworkScores(Recommender):
                 "Pass the pairs that it was trained on, or name it in build_model."
             )
         return super().fit(train, validation)
+
+    def check_dense(self, name: str, side: str, bytes_per_cell: int) -> None:
+        """Refuse a model whose square matrices of "users" or "items" do not fit into memory."""
+        size = self.train.n_users if side == "users" else self.train.n_items
+        job = f"{name}, with dense matrices of {size:,} x {size:,} {side},"
+        remedy = "Raise min_count" + (", or use our UserKNN." if side == "users" else ".")
+        check_memory(bytes_per_cell * size**2, job, remedy)
 
 
 @dataclass(frozen=True)

@@ -104,12 +104,12 @@ class UserKNN(Recommender):
     def score(self, users: Any, items: Any = None) -> Array:
         from pda_plugins.engine.threads import workers
 
-        codes, columns = self.user_codes(users), None if items is None else self.item_codes(items)
+        codes, columns = self.block_codes(users)[0], self.item_codes(items)
         scores = np.empty((len(codes), self.train.n_items))
         blocks = (slice(n, n + _BLOCK_USERS) for n in range(0, len(codes), _BLOCK_USERS))
         with workers(self.options.threads) as run:
             run(self._score, [(self._index[0], codes[b], codes[b], scores[b]) for b in blocks])
-        return scores if columns is None else scores[:, columns]
+        return scores if items is None else scores[:, columns]
 
     def score_history(self, items: Any, ratings: Array | None = None, user: Any = None) -> Array:
         """Scores of all training items for someone with this history, who need not be in training.

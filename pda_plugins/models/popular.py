@@ -25,7 +25,8 @@ class SharedScores(Recommender):
     item_scores: Array
 
     def score(self, users: Any, items: Any = None) -> Array:
-        return np.tile(self.item_scores[self.item_codes(items)], (len(self.user_codes(users)), 1))
+        rows, columns = self.block_codes(users, items)
+        return np.tile(self.item_scores[columns], (len(rows), 1))
 
     def rank(self, request: "Request") -> "Ranking":
         from pda_plugins.engine.topk import rank_shared

@@ -46,7 +46,7 @@ class XQuAD(Wrapper):
         return pool._replace(items=items, scores=scores, cut_in_tie=np.zeros(len(items), bool))
 
     def score(self, users: Any, items: Any = None) -> Array:
-        ranking = self.rank(unseen_request(self, self.user_codes(users), self.options.pool))
+        ranking = self.rank(unseen_request(self, self.block_codes(users)[0], self.options.pool))
         scores = np.full((len(ranking.items), self.train.n_items + 1), np.nan)
         np.put_along_axis(scores, ranking.items, ranking.scores, axis=1)  # -1 is the spare column
         return scores[:, self.item_codes(items)]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.limits import check_memory
 from pda_plugins.data.reading import Data, read_interactions
 from pda_plugins.data.timeline import DEFAULT_STAGES, cut_stages, is_lopsided, stage_of
 
@@ -65,6 +66,8 @@ class Stages:
     def counts(self) -> Array:
         """Stages x items: each item's new users in each stage."""
         n_items = self.pairs.n_items
+        job = f"Counting {n_items:,} items in {len(self):,} stages"
+        check_memory(32 * len(self) * n_items, job, "Lower n_stages, or raise min_count.")
         cells = self.of_pairs.astype(np.int64) * n_items + self.pairs.items
         return np.bincount(cells, minlength=len(self) * n_items).reshape(len(self), n_items)
 

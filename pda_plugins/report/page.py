@@ -55,8 +55,9 @@ class Section:
         figure.savefig(drawing := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
         figure.set_layout_engine("none")  # the layout is done, and is most of the cost
         self.images[name] = base64.b64encode(drawing.getvalue()).decode()
+        figure.savefig(page := io.BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
         with replacing(self.folder / f"{name}.pdf") as partial:
-            figure.savefig(partial, format="pdf", dpi=300, metadata={"CreationDate": None})
+            partial.write_bytes(page.getvalue())
 
 
 def write_report(
@@ -148,4 +149,4 @@ def _settings(values: dict[str, Any]) -> str:
 def _chosen_options(outcome: Outcome) -> dict[str, list[Any]]:
     """What each cell chose on validation rows, by tuning or by itself."""
     chosen = [fit.details.get("tuned", {}) | fit.details.get("chosen", {}) for fit in outcome.fits]
-    return {name: [own[name] for own in chosen] for name in chosen[0]}
+    return {name: [own.get(name) for own in chosen] for names in chosen for name in names}

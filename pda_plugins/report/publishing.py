@@ -14,6 +14,7 @@ from pda_plugins.data.writing import write_csv, write_text
 from pda_plugins.report.terminal import comparison_text
 from pda_plugins.study.cells import content_key, versions
 from pda_plugins.study.comparison import Comparison
+from pda_plugins.study.datasets import digest
 from pda_plugins.study.planning import Plan
 from pda_plugins.study.running import run_plan
 from pda_plugins.study.store import Store
@@ -89,6 +90,7 @@ def publish(title: str, comparison: Comparison, folder: Path) -> None:
     """Write the report of given lists, or of a log alone, as a study would."""
     done = StudyResults(lambda: [comparison])
     content = [title, comparison.dataset, comparison.source, done.results.to_dict("list")]
+    content.append(digest(comparison.log))
     Store(folder).claim(content_key(content))
     _write(done, folder, title, versions(), report=True)
 

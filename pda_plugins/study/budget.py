@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pda_plugins.data.errors import InputError, check_count, unknown_name
+from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.data.limits import check_k
 from pda_plugins.data.reading import Data, read_interactions
 from pda_plugins.evaluation.metric import directions
 from pda_plugins.models.base import Recommender
@@ -39,7 +40,7 @@ class _Limit(NamedTuple):
 
 
 def check_budget(model: Recommender, budget: str | Sequence[str], k: int) -> list[_Limit]:
-    check_count("k", k)
+    check_k(k)
     if "inference_gamma" not in model.adjustable:
         raise InputError(
             f"A budget sets inference_gamma, which {type(model).__name__} lacks. Use AutoPDA or "

@@ -19,6 +19,7 @@ from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import read_interactions
 from pda_plugins.data.scenarios import scenario
 from pda_plugins.data.splits import Split
+from pda_plugins.data.tables import check_file
 from pda_plugins.study.definition import DataSection, SplitSection
 
 _PARTS = ("log", "train", "validation", "test")
@@ -89,7 +90,7 @@ class Source:
         reading = self._section.model_dump(exclude={*_PARTS, "name", "split"}, exclude_none=True)
         if self._section.scenario is None:
             del reading["scenario_seed"]
-        content = {part: _digest(value) for part, value in self._parts.items()}
+        content = {part: digest(value) for part, value in self._parts.items()}
         return {
             "sha256": content,
             "reading": reading,
@@ -140,14 +141,13 @@ def _plan(section: SplitSection) -> tuple[str, dict[str, Any]]:
     return kind, defaults | settings
 
 
-def _digest(data: Any) -> Any:
+def digest(data: Any) -> Any:
     """A hash of the content of a file, a table, a log or a split."""
     match data:
         case None:
             return None
         case Path():
-            if not data.is_file():
-                raise InputError(f"{data}: there is no such file.")
+            check_file(data)
             with data.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
         case pd.DataFrame():
@@ -155,9 +155,9 @@ def _digest(data: Any) -> Any:
             return hashlib.sha256(repr(data.dtypes.to_dict()).encode() + rows.tobytes()).hexdigest()
         case Interactions():
             edges = None if data.stage_edges is None else data.stage_edges.tolist()
-            return [_digest(data.to_frame()), edges, data.cut_in_time]
+            return [digest(data.to_frame()), edges, data.cut_in_time]
         case Split():
-            return [_digest(part) for part in (data.train, data.validation, data.test)]
+            return [digest(part) for part in (data.train, data.validation, data.test)]
         case [Split(), *_]:
-            return [_digest(split) for split in data]
+            return [digest(split) for split in data]
     raise InputError(f"Expected a path, a DataFrame, a log or splits, not {type(data).__name__}.")

@@ -17,6 +17,8 @@ from pydantic import (
 )
 
 from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.data.limits import MAX_K
+from pda_plugins.data.tables import check_file
 
 _MAX_FILE_BYTES = 1_000_000
 _PROTOCOLS: dict[str, dict[str, dict[str, Any]]] = {
@@ -138,7 +140,7 @@ class Study(Section):
     protocol: Literal["zhang", "daniil"] | None = None
     split: SplitSection = Field(default_factory=SplitSection)
     seeds: OneOrMore[Seed] = [0]
-    k: OneOrMore[Count] = [20]
+    k: OneOrMore[Annotated[Count, Field(le=MAX_K)]] = [20]
     factors: Count = 64
     ties: Literal["random", "id"] = "random"
     min_rating: float | None = None
@@ -151,15 +153,26 @@ def read_definition(path: str | PathLike[str]) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    if not Path(path).is_file():
-        raise InputError(f"{path}: there is no such file.")
+    check_file(Path(path))
     if Path(path).stat().st_size > _MAX_FILE_BYTES:
         raise InputError(f"{path} is over {_MAX_FILE_BYTES:,} bytes, the limit for a study file.")
     try:
-        return YAML(typ="safe", pure=True).load(Path(path))
+        parser = YAML(typ="safe", pure=True)
+        document = parser.compose(Path(path))
+        if _expanded_size(document, {}) > _MAX_FILE_BYTES:
+            raise InputError(f"{path} has over {_MAX_FILE_BYTES:,} values, counting aliases.")
+        return None if document is None else parser.constructor.construct_document(document)
     except (YAMLError, RecursionError) as error:
         cause = " ".join(str(error).partition("\n\n")[0].split())
         raise InputError(f"{path} is not valid YAML: {cause}") from error
+
+
+def _expanded_size(node: Any, known: dict[int, int]) -> int:
+    if id(node) not in known:
+        parts = node if isinstance(node, tuple) else getattr(node, "value", "")
+        inner = () if isinstance(parts, str) else parts
+        known[id(node)] = 1 + sum(_expanded_size(part, known) for part in inner)
+    return known[id(node)]
 
 
 def parse_study(given: Any) -> Study:

@@ -102,6 +102,7 @@ class Plan:
                 twice = Counter(own).most_common(1)[0][0]
                 raise InputError(f"models: {twice!r} stands twice. Drop one, or give it a name.")
         known = [label for own in labels.values() for label in own]
+        _check_size(len(known) * len(self.seeds))
         if self.study.baseline is not None and self.study.baseline not in known:
             with self._at("baseline"):
                 raise unknown_name("model", self.study.baseline, known)

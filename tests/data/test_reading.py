@@ -1,21 +1,21 @@
-import gzip
+import csv
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pda_plugins as pda
 from pda_plugins.data.writing import to_csv, write_csv
+from tests import spellings
 
 EXPECTED = {
-    "user": ["007", "7", "NA"],
-    "item": ["9223372036854775809", "a", "a"],
-    "rating": [4.5, 3.0, 1.0],
-    "timestamp": [1700000000, 1700000060, 1700086400],
+    "user": ["007", "7", "NA", "Zoë"],
+    "item": ["9223372036854775809", "a", "a", "null"],
+    "rating": [4.5, 3.0, 1.0, 2.0],
+    "timestamp": [1700000000, 1700000060, 1700086400, 1701388800],
 }
-BODY = "007,9223372036854775809,4.5,1700000000\n7,a,3,1700000060\nNA,a,1,1700086400\n"
 HEADER = "user,item,rating,timestamp\n"
 
 
@@ -24,30 +24,86 @@ def read(text, name="log.csv", **options):
     return pda.read_interactions(name, **options).to_frame()
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("log.csv", HEADER + BODY),
-        ("log.csv", BODY),
-        ("log.tsv", (HEADER + BODY).replace(",", "\t")),
-        ("log.dat", BODY.replace(",", "::")),
-        ("log.txt", BODY.replace(",", " ")),
-        ("log.csv", (HEADER + BODY).replace(",", ";")),
-        ("log.csv", "\ufeff" + (HEADER + BODY).replace("\n", "\r\n")),
-        ("log.csv", "userId,movieId,Rating,TimeStamp\n" + BODY),
-        ("log[1].csv", HEADER + BODY + "\n,,,\n"),
-        ("log.csv", (HEADER + BODY).replace(",", ", ")),
-        ("log.csv.gz", gzip.compress((HEADER + BODY).encode(), mtime=0)),
-        (
-            "log.inter",
-            ("user_id:token,item_id:token,rating:float,timestamp:float\n" + BODY).replace(
-                ",", "\t"
-            ),
-        ),
-    ],
+@pytest.mark.parametrize("name", spellings.NAMES)
+def test_every_spelling_gives_the_same_log(name):
+    spellings.save(pd.DataFrame(EXPECTED), name)
+    assert pda.read_interactions(name).to_frame().to_dict("list") == EXPECTED
+
+
+CELLS = st.text("ab07é-'\",;|:# ", min_size=1, max_size=5).filter(lambda c: c == c.strip(' "'))
+
+
+@given(
+    st.lists(st.tuples(CELLS, CELLS, st.integers(1, 10)), min_size=1, max_size=6),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
 )
-def test_every_spelling_gives_the_same_log(name, text):
-    assert read(text, name).to_dict("list") == EXPECTED
+def test_any_ids_survive_any_dialect(rows, separator, quoting, line_end, encoding):
+    frame = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    text = frame.to_csv(index=False, sep=separator, quoting=quoting, lineterminator=line_end)
+    assert read(text.encode(encoding)).values.tolist() == frame.values.tolist()
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["", HEADER, "user;item\n", '{"user": 1, "item": 2}\n']),
+    st.text('a1,;:. \t\n\r"\\{}\0ÿ', max_size=25),
+    st.sampled_from(["log.csv", "log.csv", "log.csv", "log.jsonl", "log.xlsx", "log.csv.gz"]),
+)
+def test_any_file_is_read_or_refused_by_name(start, rest, name):
+    try:
+        assert len(read((start + rest).encode("latin-1"), name))
+    except pda.InputError as error:
+        assert name in str(error)
+
+
+def test_what_is_odd_only_far_down_a_file_is_still_read():
+    rows = '"User-ID";"ISBN";"Book-Rating"\n' + '"1";"2";"0"\n' * 30_000
+    text = rows + '"2";"\\"04\\"";"6"\n"3";"Éloïse";"5"\n'
+    assert read(text.encode("cp1252")).item.tolist()[-2:] == ['"04"', "Éloïse"]
+    with pytest.raises(pda.InputError, match="row 30002 has 2 fields"):
+        read(rows + '"2";"3"\n')
+
+
+def test_lists_inside_a_cell_are_not_taken_for_fields():
+    assert read("1,2,5,9,War\n1,3,4,9,a|b|c|d|e|f|g\n2,3,4,9,a|b\n").item.tolist() == [
+        "2",
+        "3",
+        "3",
+    ]
+    assert read("user\titem\n1\ta,b,c\n2\td,e,f\n").item.tolist() == ["a,b,c", "d,e,f"]
+
+
+def test_stray_quotes_swallow_no_rows():
+    text = 'user\titem\tnote\n1\t12" mix\t"open\n2\t"Al" Y\tx\n3\tb\ty\n'
+    assert read(text).item.tolist() == ['12" mix', '"Al" Y', "b"]
+
+
+def test_long_numbers_stay_whole_as_ids_or_are_refused():
+    text = '{"user": 18446744073709551615, "item": "2020-01-01"}\n{"user": "07", "item": 7}\n'
+    assert read(text, "log.jsonl").values.tolist() == [
+        ["18446744073709551615", "2020-01-01"],
+        ["07", "7"],
+    ]
+    frame = pd.DataFrame({"user": [7, 2**62 + 1], "item": [1, 2]})
+    frame.to_excel("log.xlsx", index=False)
+    for rounded in ("log.xlsx", frame.astype(float)):
+        with pytest.raises(pda.InputError, match="lost digits"):
+            pda.read_interactions(rounded)
+
+
+def test_ids_match_across_csv_and_parquet():
+    frame = pd.DataFrame({"user": [7, 2**62 + 1, 2**62 + 1], "item": [1, 2, 3]})
+    frame.iloc[:2].to_parquet("train.parquet")
+    pd.DataFrame({"user": [7], "item": [2]}).to_csv("test.csv", index=False)
+    lists = pda.MostPop().fit("train.parquet").recommend()
+    assert pda.evaluate(lists, "train.parquet", "test.csv").summary["Recall@20"] == 1
+
+
+def test_a_column_with_gaps_can_be_left_out():
+    assert list(read(HEADER + "a,x,,1\n", rating="none")) == ["user", "item", "timestamp"]
 
 
 def test_parquet_and_frames_keep_their_id_types():
@@ -79,13 +135,6 @@ def test_an_unnamed_third_column_is_a_rating_or_a_time_by_its_size():
     assert list(read("1,2,1700000000\n1,3,1700000001\n")) == ["user", "item", "timestamp"]
 
 
-def test_dates_become_utc_seconds():
-    text = "user,item,date\na,x,1970-01-02\nb,x,1970-01-02T02:00:00+01:00\n"
-    assert read(text).timestamp.tolist() == [86_400, 90_000]
-    spelled = read("user,item,date\na,x,02/01/1970\n", time_format="%d/%m/%Y")
-    assert spelled.timestamp.tolist() == [86_400]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -97,7 +146,15 @@ def test_dates_become_utc_seconds():
         ("user,item,date\na,x,01/02/2024\n", "time_format"),
         ("who,what\n1,2\n1,3\n", "has no user column. Its columns are: who, what"),
         ("user,user_id,item\n1,2,3\n", "could be 'user' or 'user_id'"),
-        (HEADER + "a,x,1,1\nb,y\nc,z,1,1\n", "row 3 has 2 fields, and the first row has 4"),
+        (HEADER + "a,x,1,1\nb,y\nc,z,1,1\n", "row 3 has 2 fields, and most rows have 4"),
+        (HEADER + "a,x,1,1\nb,y,4,5,1\n" + "c,z,1,1\n", "row 3 has 5 fields"),
+        ("1\n1,2,3\n1,3,3\n", "row 1 has 1 fields"),
+        ("1,,\n1,2,3\n1,3,3\n", "row 1, column '2': an empty value"),
+        ("Title\n\n" + HEADER + "  \n\na,x,,1\n", "row 6, column 'rating'.*--rating none"),
+        ("user,item\na,x\nuser,item\nb,y\n", "row 3.*repeats the header"),
+        ("user,item\n1.23457E+18,x\n", "lost digits"),
+        ('user,item,time\na,x,"1,234"\n', "thousands mark"),
+        (b"PK\3\4\0\0", "is not text"),
     ],
 )
 def test_bad_files_say_why(text, message):

@@ -14,6 +14,7 @@ from pda_plugins.report import figures
 from pda_plugins.report.analysis import Analysis
 from pda_plugins.report.effects import option_effects
 from pda_plugins.report.findings import model_findings
+from pda_plugins.report.page import write_report
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", r"$\bad{ & 50%_#"]
 
@@ -139,3 +140,12 @@ def test_a_report_is_written_even_if_every_model_fails(log):
         {"data": log.to_frame()[["user", "item"]], "split": "random", "models": "PDA"}, "out"
     )
     assert "PDA needs timestamps" in Path("out/report.html").read_text()
+
+
+def test_seeds_may_choose_different_options(log):
+    study = {"data": log, "models": "AutoPDA", "seeds": [0, 1]}
+    (comparison,) = pda.run_study(study, workers=1).comparisons
+    first, second = comparison.outcomes[0].fits
+    first.details["chosen"], second.details["chosen"] = {"half_life": 4}, {"inference_gamma": 2}
+    write_report("Title", [comparison], {}, Path())
+    assert "half_life=[4, null], inference_gamma=[null, 2]" in Path("report.html").read_text()

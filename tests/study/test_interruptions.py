@@ -1,5 +1,6 @@
 import os
 import random
+import resource
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pda_plugins as pda
+from pda_plugins.study.store import RECORD
 
 STUDY = """
 data: [{log: log.csv, split: {n_folds: 4}}, {log: log.csv, name: later}]
@@ -40,10 +42,12 @@ def wait_for(condition):
         time.sleep(0.005)
 
 
-def start(study):
+def start(study, **options):
     command = "from pda_plugins.cli.app import main; main()"
     arguments = ["run", study, "--out", "out", "--workers", "2", "--no-report"]
-    return subprocess.Popen([sys.executable, "-c", command, *arguments], stdout=subprocess.DEVNULL)
+    return subprocess.Popen(
+        [sys.executable, "-c", command, *arguments], stdout=subprocess.DEVNULL, **options
+    )
 
 
 def is_gone(process):
@@ -104,3 +108,38 @@ def test_a_study_that_loses_a_dask_worker_ends_with_the_same_results(undisturbed
     assert killed_at[0] < 45
     assert done.failures.empty
     assert Path("out/results.csv").read_text() == expected
+
+
+def test_ctrl_c_stops_quietly_and_keeps_the_finished_cells(undisturbed):
+    study, expected = undisturbed
+    process = start(study, stderr=subprocess.PIPE, start_new_session=True)
+    wait_for(lambda: n_cells() >= 5)
+    os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+    assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 130 and 5 <= n_cells() < 45
+    pda.run_study(study, "out", workers=1, report=False)
+    assert Path("out/results.csv").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit log.parquet -m MostPop --out out/model.pda --seed",
+        "compare log.parquet -m MostPop --out out --no-report --seed",
+        "describe log.parquet --out out --scenario 1 --seed",
+    ],
+)
+def test_a_full_disk_leaves_earlier_results_whole(cli, log, command):
+    def contents():
+        return {p.read_bytes() for p in Path("out").rglob("*") if p.is_file() and p.name != RECORD}
+
+    log.to_frame().to_parquet("log.parquet")
+    cli(*command.split(), 0)
+    before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        printed = cli(*command.split(), 1, status=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "File too large" in printed.err and "out" in printed.err.splitlines()[-1]
+    assert before <= contents() and not list(Path("out").rglob("*.partial"))
