@@ -3,7 +3,7 @@ PYTHON ?= $(shell python3.11 --version >/dev/null 2>&1 && echo python3.11 || ech
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark test-installs test-frameworks
 
 demo: $(VENV)/.ready
 	$(BIN)/pda demo
@@ -16,6 +16,16 @@ lint: $(VENV)/.ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Installs the wheel and the last commit, with each extra, into new environments.
+test-installs: $(VENV)/.ready
+	$(BIN)/pytest tests/installs.py
+
+# On another Python, with the newest frameworks that it allows: make test-frameworks PYTHON=python3.13
+test-frameworks:
+	$(PYTHON) -m venv --clear .venv-frameworks
+	.venv-frameworks/bin/pip install --quiet --editable ".[all]" hypothesis pytest
+	.venv-frameworks/bin/pytest tests/adapters
 
 benchmark: $(VENV)/.ready
 	$(BIN)/python -m benchmarks.speed

@@ -14,5 +14,9 @@ def peak_gigabytes(job: Callable[[], object]) -> float:
 
 def _run(job: Callable[[], object]) -> float:
     job()
+    return own_peak_gigabytes()
+
+
+def own_peak_gigabytes() -> float:
     # Unlike getrusage, this does not inherit the parent's peak.
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e9

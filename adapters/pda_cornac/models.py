@@ -104,12 +104,13 @@ class CoreModel(Recommender):
     def score(self, user_idx: int, item_idx: int | None = None) -> Any:
         if self.is_unknown_user(user_idx) or self._users[user_idx] < 0:
             raise ScoreException(f"Training has no user with index {user_idx}.")
-        user = self.core.train.user_ids[self._users[user_idx : user_idx + 1]]
+        code = self._users[user_idx]
+        user = self.core.train.user_ids[code : code + 1]
         if item_idx is None:
-            scores = np.append(self.core.score(user)[0], np.nan)[self._items]
-            # Cornac would rank NaN first.
-            lowest = np.fmin.reduce(scores, initial=0)
-            return np.where(np.isnan(scores), lowest - 1, scores)
+            scores = np.append(self.core.score(user)[0], np.nan).take(self._items)
+            if (missing := np.isnan(scores)).any():  # which Cornac would rank first
+                scores[missing] = np.fmin.reduce(scores, initial=0) - 1
+            return scores
         if self.is_unknown_item(item_idx) or self._items[item_idx] < 0:
             raise ScoreException(f"Training has no item with index {item_idx}.")
         score = self.core.score(user, self.core.train.item_ids[[self._items[item_idx]]])[0, 0]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from lenskit.data import Dataset, ItemList, QueryInput, RecQuery
+from lenskit.data import Dataset, ItemList, QueryInput, RecQuery, Vocabulary
 from lenskit.pipeline import Component
 from lenskit.training import TrainingOptions
 from pydantic import BaseModel, ConfigDict, create_model
@@ -13,7 +13,7 @@ import pda_plugins
 from pda_lenskit.dataset import to_log
 from pda_plugins import InputError, Interactions, Options, Recommender
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.ids import find
+from pda_plugins.data.ids import as_ids, find
 
 LENSKIT_NAMES = {"factors": "embedding_size", "l2": "regularization"}
 
@@ -38,6 +38,7 @@ class CoreScorer(Component[ItemList]):
     core_class: ClassVar[type[Recommender]]
     options_class: ClassVar[type[Options]]
     core: Recommender
+    _numbering: tuple[Vocabulary, Array] | None = None  # LensKit's items, and our code of each
 
     @classmethod
     def validate_config(cls, data: Mapping[str, Any] | None = None) -> Any:
@@ -71,25 +72,33 @@ class CoreScorer(Component[ItemList]):
         if options.retrain or not self.is_trained():
             seed = 0 if options.rng is None else int(options.random_generator().integers(2**32))
             self.train_on_log(to_log(data), seed=seed)
+            codes = np.append(find(self.core.train.item_ids, data.items.ids()), -1)
+            self._numbering = (data.items, codes.astype(np.intp))
 
     def train_on_log(
         self, train: Interactions, validation: Interactions | None = None, seed: int = 0
     ) -> None:
         """Train on our own rows. Unlike LensKit's `train`, this can stop early on validation."""
-        self.core = self.new_core(seed).fit(train, validation)
+        self.core, self._numbering = self.new_core(seed).fit(train, validation), None
 
     def __call__(self, query: QueryInput, items: ItemList) -> ItemList:
         """Unknown users and items get NaN, which is LensKit's "no score"."""
         if not self.is_trained():
             raise InputError(f"{type(self).__name__} is not trained yet.")
         scores = np.append(self._score_all(RecQuery.create(query)), np.nan)
-        return ItemList(items, scores=scores[find(self.core.train.item_ids, items.ids())])
+        return ItemList(items, scores=scores[self._item_codes(items)])
+
+    def _item_codes(self, items: ItemList) -> Array:
+        # A pipeline's candidates come numbered, which spares looking up every id for every user.
+        if self._numbering is not None and items.vocabulary is self._numbering[0]:
+            return self._numbering[1][items.numbers(missing="negative")]
+        return find(self.core.train.item_ids, items.ids())
 
     def _score_all(self, query: RecQuery) -> Array:
         train = self.core.train
-        if query.user_id is None or find(train.user_ids, [query.user_id])[0] < 0:
+        if query.user_id is None or find(train.user_ids, user := as_ids(query.user_id))[0] < 0:
             return np.full(train.n_items, np.nan)
-        return self.core.score([query.user_id])[0]
+        return self.core.score(user)[0]
 
 
 AutoPDAConfig = config_class("AutoPDAConfig", pda_plugins.AutoPDA.options_class)

@@ -1,5 +1,7 @@
 """The command's entry point: its subcommands, its log, and how it reports a mistake."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -54,6 +56,9 @@ class _StandardError(logging.Handler):
 
 
 def main() -> None:
+    # Searching the libraries' long-lived objects for cycles took a fifth of a short command's time.
+    gc.set_threshold(30_000)
+    atexit.register(gc.freeze)
     logger = logging.getLogger("pda_plugins")
     logger.handlers, logger.propagate = [_StandardError()], False
     logger.setLevel(logging.DEBUG if os.environ.get("PDA_DEBUG") else logging.INFO)

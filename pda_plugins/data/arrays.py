@@ -44,3 +44,18 @@ def run_starts(values: Array) -> Array:
     begins = np.ones(len(values), bool)
     begins[1:] = values[1:] != values[:-1]
     return np.flatnonzero(begins)
+
+
+def sort_with_order(keys: Array) -> tuple[Array, Array]:
+    """Keys of 0 or more in rising order, and the position that each had."""
+    place_bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + place_bits > 63:
+        order = np.argsort(keys)
+        return keys[order], order
+    # Sorting values never jumps about in memory, so it is several times as fast as argsort.
+    packed = keys << place_bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    order = packed & ((1 << place_bits) - 1)
+    packed >>= place_bits
+    return packed, order

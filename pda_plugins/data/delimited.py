@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.columns import roles_named
@@ -18,6 +19,7 @@ TITLE_ROWS = 30  # a header is looked for this far down
 _SAMPLE_BYTES = 1 << 16
 _BLOCK_BYTES = 1 << 22
 _MOVIELENS = re.compile(rb"[^,\t;|\n]+::[^,\t;|\n]+(::|\r|\n|$)")
+_AS_TEXT = {"check_utf8": False, "null_values": [""], "strings_can_be_null": True}
 _SNIFF = """
     SELECT Delimiter, Quote, Escape, len(Columns) FROM sniff_csv(
         ?, header=false, all_varchar=true, comment='', sample_size=-1, hive_partitioning=false,
@@ -41,7 +43,18 @@ def read_delimited(path: Path) -> tuple[pa.Table, Array | None, dict[int, str]]:
     if dialect is None:  # DuckDB does not try spaces
         content = re.sub(rb"(?m)^ +| +(?=[ \r\n]|\Z)", b"", content)
         dialect = {"delimiter": " "}
-    return _parse(content, dialect, path)
+    table, rows, misfits = _parse(content, dialect, path)
+    spaces = {b" ", b"\t"} - {dialect["delimiter"].encode()}
+    if not content.isascii() or any(space in content for space in spaces):
+        del content
+        table = trimmed(table)
+    return table, rows, misfits
+
+
+def trimmed(table: pa.Table) -> pa.Table:
+    """Without the spaces around its cells, of which the empty ones are missing."""
+    bare = map(pc.utf8_trim_whitespace, table.columns)
+    return pa.table([pc.if_else(pc.equal(c, ""), None, c) for c in bare], table.column_names)
 
 
 def _as_utf8(path: Path) -> bytes:
@@ -51,7 +64,8 @@ def _as_utf8(path: Path) -> bytes:
         text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252", "latin-1"])
     if text.original_encoding not in ("utf-8", None):
         logger.info("%s is read as %s.", path, text.original_encoding)
-    return (text.unicode_markup or "").encode()
+        return (text.unicode_markup or "").encode()
+    return bytes(text.markup)  # without its byte-order mark
 
 
 def _head(content: bytes) -> bytes:
@@ -105,7 +119,7 @@ def _parse(
             # On several threads, Arrow cannot number the rows that do not fit.
             csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=not on_misfit),
             csv.ParseOptions(**dialect, ignore_empty_lines=False, invalid_row_handler=on_misfit),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), **_AS_TEXT),
         )
 
     widths: list[int] = []

@@ -16,6 +16,8 @@ from pda_plugins.data.arrays import Array
 
 def as_ids(values: Any) -> pd.Index:
     """One id or many, as an index."""
+    if isinstance(values, pd.Index):
+        return values
     if not pd.api.types.is_list_like(values):
         values = [values]
     elif not hasattr(values, "dtype"):
@@ -68,6 +70,8 @@ def find(ids: pd.Index, wanted: Any) -> Array:
     """The position in `ids` of each wanted id, or -1."""
     wanted = as_ids(wanted)
     if ids.inferred_type == wanted.inferred_type and ids.inferred_type in ("string", "integer"):
+        if len(wanted) == 1:  # as frameworks ask, for whom get_indexer's checks are slow
+            return np.array([ids.get_loc(wanted[0]) if wanted[0] in ids else -1], np.int32)
         return ids.get_indexer(wanted).astype(np.int32)
     codes, distinct = pd.factorize(wanted)
     text = id_text(pd.Index(np.asarray(distinct), tupleize_cols=False))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pda_plugins.data.arrays import Array, Rows, run_starts
+from pda_plugins.data.arrays import Array, Rows, run_starts, sort_with_order
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.ids import compact, encode, find, recode
 
@@ -104,10 +104,10 @@ class Interactions:
         pairs = self.pair_keys
         if (pairs[1:] > pairs[:-1]).all():
             return np.arange(len(self))
-        order = np.argsort(pairs)
-        starts = run_starts(pairs[order])
-        if len(starts) == len(order):
+        pairs, order = sort_with_order(pairs)
+        if (pairs[1:] > pairs[:-1]).all():
             return order
+        starts = run_starts(pairs)
         if self.timestamps is not None:
             times = self.timestamps[order]
             sizes = np.diff(starts, append=len(order))

@@ -55,9 +55,10 @@ def describe(data: Data) -> dict[str, float]:
 def item_ratings(log: Interactions) -> pd.DataFrame:
     """Each item's users, and its mean rating from all users and from the 20% largest profiles."""
     pairs = log.distinct
-    ratings = pd.Series(pairs.ratings)
-    large = ratings.where(has_large_profile(pairs)[pairs.users])
-    means = (
-        pd.DataFrame({"all_users": ratings, "large_profiles": large}).groupby(pairs.items).mean()
-    )
-    return pd.DataFrame({"users": pairs.item_counts}).join(means)
+    ratings, table = np.asarray(pairs.ratings), pd.DataFrame({"users": pairs.item_counts})
+    large = has_large_profile(pairs)[pairs.users]
+    for who, rows in (("all_users", slice(None)), ("large_profiles", large)):
+        items = pairs.items[rows]
+        sums, counts = (np.bincount(items, w, pairs.n_items) for w in (ratings[rows], None))
+        table[who] = pd.Series(sums) / counts
+    return table

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from pda_plugins.data.columns import Column, choose
 from pda_plugins.data.errors import InputError
@@ -57,6 +58,7 @@ def read_interactions(
         ratings = to_numbers(columns.pop("rating"), name, remedy)
     if "timestamp" in columns:
         times = to_times(columns.pop("timestamp"), name, time_format)
+    pa.default_memory_pool().release_unused()
     return Interactions(users, items, user_ids, item_ids, ratings, times)
 
 

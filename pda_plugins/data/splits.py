@@ -76,11 +76,12 @@ def stage_split(
     if filter_on == "all":
         core = core_rows(log, rows, min_count)
         dropped["below min_count"], rows, min_count = len(rows) - len(core), core, 1
-    edges = cut_stages(times[rows], n_stages, stage_by)
+    times = times[rows]
+    edges = cut_stages(times, n_stages, stage_by)
     n_stages = len(edges) - 1
     description = f"{n_stages} stages of equal {stage_by}"
     description += ", filtered on all rows (which leaks)" * (filter_on == "all")
-    stages = stage_of(times[rows], edges)
+    stages = stage_of(times, edges)
     sizes = np.bincount(stages, minlength=n_stages)
     if is_lopsided(sizes):
         listing = "".join(

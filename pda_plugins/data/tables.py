@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.delimited import read_delimited
+from pda_plugins.data.delimited import read_delimited, trimmed
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.limits import check_memory, check_rows
 
@@ -72,7 +71,7 @@ def _read_parquet(path: Path) -> Sheet:
 
 def _read_text(path: Path) -> Sheet:
     table, rows, misfits = read_delimited(path)
-    return Sheet(_tidy_table(table, rows), misfits)
+    return Sheet(_numbered(table, rows), misfits)
 
 
 def _read_json(path: Path) -> Sheet:
@@ -88,7 +87,7 @@ def _read_json(path: Path) -> Sheet:
             table = connection.read_json(file, columns=as_text, **options).to_arrow_table()  # type: ignore[arg-type]
     except duckdb.Error as error:
         raise _unreadable(path, "JSON records", error) from error
-    return Sheet(_tidy_table(table).set_axis(names, axis=1), {})
+    return Sheet(_numbered(trimmed(table)).set_axis(names, axis=1), {})
 
 
 def _read_workbook(path: Path) -> Sheet:
@@ -111,21 +110,15 @@ def _read_workbook(path: Path) -> Sheet:
         [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in column]
         for column in zip(*sheet.to_python(skip_empty_area=False), strict=True)
     ]
-    return Sheet(_tidy_table(pa.table(columns, list(map(str, range(len(columns)))))), {})
+    table = pa.table(columns, list(map(str, range(len(columns)))))
+    return Sheet(_numbered(trimmed(table)), {})
 
 
-def _tidy_table(table: pa.Table, rows: Array | None = None) -> pd.DataFrame:
+def _numbered(table: pa.Table, rows: Array | None = None) -> pd.DataFrame:
     """Text in numbered columns, without wholly empty rows."""
-    columns = (pd.arrays.ArrowExtensionArray(_tidy(column)) for column in table.columns)
+    columns = map(pd.arrays.ArrowExtensionArray, table.columns)
     index = pd.RangeIndex(1, len(table) + 1) if rows is None else rows
     frame = pd.DataFrame(dict(enumerate(columns)), index, copy=False)
     if all(column.hasnans for _, column in frame.items()):
         frame = frame.dropna(how="all")
     return frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1)
-
-
-def _tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Drop the spaces around cells, and call empty ones missing."""
-    cells = pc.utf8_trim_whitespace(cells)
-    is_empty = pc.equal(cells, "")
-    return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells

@@ -1,12 +1,12 @@
 """xQuAD's greedy choice."""
 
 import numpy as np
-from numba import njit
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.engine.compiling import kernel
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def cover_groups(
     pools: Array, scores: Array, is_tail: Array, liking: Array, weight: float, smooth: bool, k: int
 ) -> Array:

@@ -7,6 +7,7 @@ from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.engine.compiling import kernel
 from pda_plugins.engine.hashing import STEP, scramble
 
 f32, u64 = np.float32, np.uint64
@@ -27,7 +28,7 @@ class Heaps(NamedTuple):
     hidden: Array
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def new_heaps(
     users: Array, size: int, n_items: int, hidden: tuple[Rows, Rows], tie_seed: int
 ) -> Heaps:
@@ -66,13 +67,13 @@ def _replace_top(
     scores[row, parent], tickets[row, parent] = score, ticket
 
 
-@njit(cache=True)
+@kernel()
 def positive_match(dot: float) -> float:
     """ELU' of Zhang et al., in double precision so that very low products stay apart."""
     return np.float64(dot) + 1.0 if dot > 0 else np.exp(np.float64(dot))
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def offer(
     heaps: Heaps, rows: Array, tile: Array, items: Array, weights: Array, grid: float
 ) -> None:
@@ -121,7 +122,7 @@ def offer(
                     _replace_top(scores, tickets, row, size, score, ticket)
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def drain(heaps: Heaps, items: Array, item_scores: Array, cut_in_tie: Array) -> None:
     """Write each heap out best first, -1 where it ran short.
 

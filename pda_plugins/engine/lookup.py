@@ -1,12 +1,12 @@
 """Kernels over ranked lists: a users x k array of item codes, negative where there is none."""
 
 import numpy as np
-from numba import njit
 
 from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.engine.compiling import kernel
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def among(lists: Array, users: Array, rows: Rows, n_items: int) -> Array:
     """Whether each entry is one of its user's items in `rows`."""
     found = np.zeros(lists.shape, np.bool_)
@@ -19,7 +19,7 @@ def among(lists: Array, users: Array, rows: Rows, n_items: int) -> Array:
     return found
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def repeats(lists: Array, n_items: int) -> Array:
     """Whether each entry stands earlier in the same list."""
     found = np.zeros(lists.shape, np.bool_)
@@ -32,7 +32,7 @@ def repeats(lists: Array, n_items: int) -> Array:
     return found
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(nogil=True, fastmath=True)
 def sum_by_user(rows: Rows, users: Array, values: Array) -> Array:
     """For each user, the sum of `values[item]` over their items."""
     sums = np.zeros(len(users))
@@ -44,7 +44,7 @@ def sum_by_user(rows: Rows, users: Array, values: Array) -> Array:
     return sums
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def count_items(items: Array, n_items: int) -> Array:
     """As `np.bincount`, without its copy to 64 bits and its two passes for the range."""
     counts = np.zeros(n_items, np.int64)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.engine.compiling import kernel
 
 u32, u64 = np.uint32, np.uint64
 USER_BITS = 26
@@ -38,7 +38,7 @@ class Rule(NamedTuple):
     implicit: bool
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def score_users(
     queries: Profiles,
     asked: Array,
@@ -87,7 +87,7 @@ def score_users(
         tally[:] = 0
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def _overlap(
     queries: Sparse,
     query: int,
@@ -113,7 +113,7 @@ def _overlap(
     return np.int64(n_touched)  # type: ignore[return-value]
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def _sorted(keys: Array, spare: Array) -> Array:
     """Radix sort: on thousands of keys, several times as fast as Numba's quicksort."""
     if len(keys) < 200:
@@ -136,7 +136,7 @@ def _sorted(keys: Array, spare: Array) -> Array:
     return keys
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def _poll(keys: Array, similarity: Array, users: Sparse, max_nbrs: int, tally: Array) -> None:
     """Let neighbours, the most similar first, vote on each item that has room for them.
 

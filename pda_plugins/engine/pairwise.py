@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.engine.compiling import kernel
 
 f32 = np.float32
 # Samples go through the step this many at a time, one from each part of the cell. They then
@@ -32,7 +33,7 @@ def _exp_of_negative(x: np.float32) -> np.float32:
 def step_kernel(factors: int) -> Callable[..., float]:
     """The step for this many factors. As a constant, their number lets LLVM unroll every loop."""
 
-    @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+    @kernel(nogil=True, fastmath=True, error_model="numpy")
     def step(
         samples: Array,
         users: Array,

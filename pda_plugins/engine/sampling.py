@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.engine.compiling import kernel
 from pda_plugins.engine.hashing import STEP, below
 from pda_plugins.engine.threads import Run
 
@@ -89,7 +89,7 @@ class Sampler:
             yield Sweep(users[part], run(draw_block, jobs))
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def _draw(
     users: Array,
     quotas: Array,

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.limits import check_memory
-from pda_plugins.engine.heaps import Heaps, drain, new_heaps, offer, positive_match
+from pda_plugins.engine.compiling import kernel
+from pda_plugins.engine.heaps import Heaps, drain, new_heaps, offer
 from pda_plugins.engine.threads import one_blas_thread, workers
 
 _BLOCK_USERS = 256
@@ -134,7 +134,7 @@ def rank_shared(request: Request, scores: Array) -> Ranking:
     return ranking._replace(scores=scores[ranking.items].astype(float))
 
 
-@njit(nogil=True, cache=True)
+@kernel(nogil=True)
 def _offer_products(
     heaps: Heaps,
     user_vectors: Array,
@@ -167,11 +167,10 @@ def _offer_products(
         offer(heaps, rows[:active], tile, items[start:end], weights[start:end], 0.0)
 
 
-@njit(nogil=True, cache=True)
 def weighted_scores(dots: Array, weights: Array) -> Array:
-    """`ELU'(dot) * weight` for a users x items block."""
-    scores = np.empty(dots.shape)
-    for row in range(dots.shape[0]):
-        for column in range(dots.shape[1]):
-            scores[row, column] = positive_match(dots[row, column]) * weights[column]
+    """`ELU'(dot) * weight` for a users x items block, with NumPy's vectorised exponential."""
+    scores = np.minimum(dots, 0, dtype=float)
+    np.exp(scores, out=scores)
+    scores += np.maximum(dots, 0)
+    scores *= weights
     return scores

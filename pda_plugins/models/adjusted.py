@@ -40,7 +40,7 @@ class Adjusted(Forecasting, Wrapper):
 
     def ranking_weights(self) -> Array:
         gamma = self.setting("inference_gamma")
-        return self.forecast ** (PAPER_GAMMA if gamma is None else gamma)
+        return self.raised_forecast(PAPER_GAMMA if gamma is None else gamma)
 
     def score(self, users: Any, items: Any = None) -> Array:
         from pda_plugins.engine.topk import weighted_scores

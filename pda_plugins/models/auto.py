@@ -151,8 +151,8 @@ class AutoPDA(Forecasting):
 
     def score(self, users: Any, items: Any = None) -> Array:
         rows, columns = self.block_codes(users, items)
-        interest = self.user_factors[rows] @ self.item_factors[columns].T
-        return interest + self.item_offsets()[columns]
+        kept = slice(None) if items is None else columns  # which spares a copy of the vectors
+        return self.user_factors[rows] @ self.item_factors[kept].T + self.item_offsets()[kept]
 
     def rank(self, request: "Request") -> "Ranking":
         from pda_plugins.engine.topk import rank_factors

@@ -47,6 +47,7 @@ class Forecasting(Recommender):
 
     adjustable = ("forecast", "inference_gamma", "alpha", "n_substages", "half_life")
     forecast: Array
+    _raised: tuple[Array, float, Array] | None = None
 
     def with_forecast(self, forecast: str | ItemValues | None = None, **options: Any) -> Self:
         """The same trained model with another forecast, with no retraining.
@@ -66,6 +67,13 @@ class Forecasting(Recommender):
         """An option's value or, where it was left open, what the model chose."""
         given = getattr(self.options, name)
         return self.details.get("chosen", {}).get(name, given) if given in (None, "auto") else given
+
+    def raised_forecast(self, exponent: float) -> Array:
+        """Kept from the last call, since frameworks ask for the scores of one user at a time."""
+        kept = self._raised
+        if kept is None or kept[0] is not self.forecast or kept[1] != exponent:
+            self._raised = kept = (self.forecast, exponent, self.forecast**exponent)
+        return kept[2]
 
     def note_future(self, validation: Interactions | None) -> None:
         """Record whether the held-out rows follow the training rows; None where unknown."""

@@ -93,4 +93,4 @@ class PDA(Forecasting, PD):
 
     def ranking_weights(self) -> Array:
         gamma = self.options.inference_gamma
-        return self.forecast ** (self.options.gamma if gamma is None else gamma)
+        return self.raised_forecast(self.options.gamma if gamma is None else gamma)

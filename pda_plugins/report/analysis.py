@@ -39,12 +39,11 @@ class Analysis:
     @cached_property
     def uncertainty(self) -> dict[str, pd.DataFrame]:
         """For accuracy, ARP and PL: the interval, the spread over seeds, and the baseline's gap."""
-        tables = {}
-        for metric in (
-            self.at(m) for m in ("Recall", "NDCG", "ARP", "PL") if self.at(m) in self.means
-        ):
-            users, means = self.comparison.users(metric), self.means[metric]
-            resampled = bootstrap_means(users)
+        metrics = (self.at(name) for name in ("Recall", "NDCG", "ARP", "PL"))
+        values = {m: self.comparison.users(m) for m in metrics if m in self.means}
+        resamples, tables = bootstrap_means(pd.concat(values, axis=1)), {}
+        for metric, users in values.items():
+            resampled, means = resamples[metric], self.means[metric]
             base = resampled[self.baseline]
             change = interval(100 * resampled.sub(base, axis=0).div(base.abs(), axis=0))
             own_base = means[self.baseline] or np.nan

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pda_plugins.data import folds, splits
@@ -154,8 +155,11 @@ def digest(data: Any) -> Any:
             rows = pd.util.hash_pandas_object(data, index=False).to_numpy()
             return hashlib.sha256(repr(data.dtypes.to_dict()).encode() + rows.tobytes()).hexdigest()
         case Interactions():
-            edges = None if data.stage_edges is None else data.stage_edges.tolist()
-            return [digest(data.to_frame()), edges, data.cut_in_time]
+            ids = [digest(ids.to_frame()) for ids in (data.user_ids, data.item_ids)]
+            arrays = (data.users, data.items, data.ratings, data.timestamps, data.stage_edges)
+            return [*ids, *map(digest, arrays), data.cut_in_time]
+        case np.ndarray():
+            return [str(data.dtype), hashlib.sha256(np.ascontiguousarray(data).data).hexdigest()]
         case Split():
             return [digest(part) for part in (data.train, data.validation, data.test)]
         case [Split(), *_]:

@@ -18,13 +18,17 @@ def paper_models(full: bool, device: str, with_substages: bool) -> list[dict[str
         "gamma": _steps(0.02, 0.24 if full else 0.22, 0.02 if full else 0.04)
     }
     exponents |= {"l2": penalties} if full else {}
+    # The margin is a count, so the best one depends on the log.
+    of_dice = {"margin": [40, 10**6]} | ({"l2": penalties} if full else {})
 
     def plain(name: str, model: str, tune: dict[str, Any], **options: Any) -> dict[str, Any]:
         return {"name": name, "model": model, "options": training | options, "tune": tune}
 
     def wrapped(name: str, model: str, tune: dict[str, Any], **options: Any) -> dict[str, Any]:
         inner = {f"model.{option}": value for option, value in training.items()}
-        return plain(name, model, {"model.l2": penalties} | tune) | {"options": inner | options}
+        own = of_dice if "DICE" in model else {"l2": penalties}
+        tune = {f"model.{option}": values for option, values in own.items()} | tune
+        return plain(name, model, tune) | {"options": inner | options}
 
     coverage = {"lambda_": _steps(0, 1, 0.1), "variant": ["smooth", "binary"]}
     compensation = {
@@ -37,7 +41,7 @@ def paper_models(full: bool, device: str, with_substages: bool) -> list[dict[str
         plain("BPRMF", "BPRMF", {"l2": penalties}),
         wrapped("xQuAD", "XQuAD(BPRMF)", coverage),
         wrapped("BPR-PC", "PopularityCompensation(BPRMF)", compensation),
-        plain("DICE", "DICE", {"l2": penalties}),
+        plain("DICE", "DICE", of_dice),
         plain("PD", "PD", exponents),
         plain("PD-G", "PDG", exponents),
         {"model": "MostRecent"},

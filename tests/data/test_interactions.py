@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pda_plugins as pda
+from pda_plugins.data.arrays import sort_with_order
 from pda_plugins.data.ids import find
 
 ROWS = st.lists(st.tuples(*[st.integers(0, 6)] * 3), min_size=1, max_size=60)
@@ -60,3 +61,10 @@ def test_date_range_includes_its_start_and_not_its_end(unit):
 def test_a_generated_log_has_the_asked_size_and_drifts(log):
     assert len(log.distinct) == 10_000
     assert pda.drift(log).from_first.iloc[-1] > 0.3
+
+
+@pytest.mark.parametrize("top", [50, 2**62])
+def test_sorting_gives_the_keys_and_their_places(top):
+    keys = np.random.default_rng(0).integers(top, size=200)
+    rising, order = sort_with_order(keys)
+    assert rising.tolist() == sorted(keys) == keys[order].tolist() and len(set(order)) == 200
