@@ -25,5 +25,6 @@ models:
   - {name: BPRMF-A, model: Adjusted(BPRMF), tune: {forecast: [last, linear]}}
   - {name: DICE-A, model: Adjusted(DICE), tune: {forecast: [last, linear]}}
   - BPRMFtPop
+  - {name: UserKNN, model: UserKNN(feedback=implicit), tune: {max_nbrs: [20, 200]}}
   - {name: PD, model: PD, tune: {gamma: [0.02, 0.06]}}
   - {name: BPRMF, model: BPRMF, tune: {l2: [0.003, 0.01]}}

@@ -1,13 +1,14 @@
 """`pda audit`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from pda_plugins.cli import flags
 
 
+@flags.reading(flags.COLUMNS)
 def audit(
     lists: Annotated[list[Path], Argument(help="Files of user, item, and rank or score.")],
     train: Annotated[Path, Option(help="The log that the models learned from.")],
@@ -19,12 +20,8 @@ def audit(
         Literal["train", "recent"], Option(help="Over all training rows, or their last stage.")
     ] = "train",
     out: flags.Folder = None,
-    user: flags.User = None,
-    item: flags.Item = None,
-    rating: flags.Rating = None,
-    timestamp: flags.Timestamp = None,
-    time_format: flags.TimeFormat = None,
     json: flags.Json = False,
+    **reading: flags.Text,
 ) -> None:
     """Evaluate lists that any tool wrote. The column flags describe the logs."""
     from pda_plugins.report.machine import print_json
@@ -34,12 +31,9 @@ def audit(
     from pda_plugins.study.auditing import audit_lists
     from pda_plugins.study.cells import Judging
 
-    columns: dict[str, Any] = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
     files = {"train": train, "test": test, "validation": validation}
     judging = Judging(tuple(sorted(set(k or [20]))), "given", min_rating)
-    comparison = audit_lists(
-        lists, files, columns | {"time_format": time_format}, judging, popularity
-    )
+    comparison = audit_lists(lists, files, reading, judging, popularity)
     results = {outcome.label: outcome.pooled for outcome in comparison.outcomes}
     first = next(iter(results.values()))
     if json:

@@ -15,6 +15,7 @@ _SPLIT_HELP = (
 )
 
 
+@flags.reading(flags.DATES, flags.COLUMNS)
 def compare(
     data: flags.Data,
     model: Annotated[list[str] | None, Option("--model", "-m", help=_MODEL_HELP)] = None,
@@ -40,26 +41,18 @@ def compare(
     report: flags.Report = True,
     workers: Annotated[int, Option(min=1, help="Local processes.")] = 1,
     threads: flags.Threads = None,
-    start: flags.Start = None,
-    end: flags.End = None,
-    user: flags.User = None,
-    item: flags.Item = None,
-    rating: flags.Rating = None,
-    timestamp: flags.Timestamp = None,
-    time_format: flags.TimeFormat = None,
     json: flags.Json = False,
+    **reading: flags.Text,
 ) -> None:
     """Split a log, fit models, and show accuracy beside bias."""
     from pda_plugins.report.publishing import run_study
     from pda_plugins.study.planning import Plan
 
-    log = {"log": data, "start": start, "end": end, "scenario": scenario, "scenario_seed": seed}
-    log |= {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
     splitting = {"kind": split, "min_count": min_count, "n_folds": folds, "column": fold_column}
     splitting |= {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on, "at": at}
     study = {
         "name": "Popularity bias comparison",
-        "data": log | {"time_format": time_format},
+        "data": {"log": data, "scenario": scenario, "scenario_seed": seed} | reading,
         "split": splitting,
         "models": list(dict.fromkeys(model or DEFAULT_MODELS)),
         "seeds": seed,

@@ -7,20 +7,15 @@ from typer import Option
 from pda_plugins.cli import flags
 
 
+@flags.reading(flags.DATES, flags.COLUMNS)
 def describe(
     data: flags.Data,
     stages: Annotated[int, Option(min=2, help="Stages to measure drift over.")] = 10,
     scenario: flags.Scenario = None,
     seed: flags.Seed = 0,
     out: flags.Folder = None,
-    start: flags.Start = None,
-    end: flags.End = None,
-    user: flags.User = None,
-    item: flags.Item = None,
-    rating: flags.Rating = None,
-    timestamp: flags.Timestamp = None,
-    time_format: flags.TimeFormat = None,
     json: flags.Json = False,
+    **reading: flags.Text,
 ) -> None:
     """Show a log's size, long tail and drift, and how ratings go with popularity."""
     import pda_plugins as pda
@@ -30,8 +25,7 @@ def describe(
     from pda_plugins.report.terminal import table_text
     from pda_plugins.study.comparison import Comparison
 
-    columns = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-    log = flags.read_log(data, start, end, time_format=time_format, **columns)
+    log = flags.read_log(data, **reading)
     if scenario is not None:
         log = pda.scenario(log, scenario, seed)
     profile: dict[str, Any] = pda.describe(log)
@@ -46,9 +40,9 @@ def describe(
             print(table_text(drift_table(drift)))
             print("Drift is the Jensen-Shannon divergence of item counts, from 0 to 0.693.")
     if out is not None:
-        kept = {"start": start, "end": end, "scenario": scenario, "rows": len(log)}
+        kept = {"scenario": scenario, "rows": len(log)}
         source = {
-            "reading": {n: v for n, v in (columns | kept).items() if v},
+            "reading": {n: v for n, v in (reading | kept).items() if v},
             "split": {"n_stages": stages},
         }
         publish("Popularity in the data", Comparison(data.name, log, source=source), out)

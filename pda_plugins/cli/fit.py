@@ -10,6 +10,7 @@ from typer import Option
 from pda_plugins.cli import flags
 
 
+@flags.reading(flags.DATES, flags.COLUMNS)
 def fit(
     data: flags.Data,
     out: Annotated[Path, Option(dir_okay=False, help="The model file to write.")],
@@ -21,13 +22,7 @@ def fit(
     min_count: flags.MinCount = 1,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
-    start: flags.Start = None,
-    end: flags.End = None,
-    user: flags.User = None,
-    item: flags.Item = None,
-    rating: flags.Rating = None,
-    timestamp: flags.Timestamp = None,
-    time_format: flags.TimeFormat = None,
+    **reading: flags.Text,
 ) -> None:
     """Choose options on the latest rows, refit on all rows, and save the model."""
     from pda_plugins import InputError, k_core
@@ -40,8 +35,7 @@ def fit(
     flags.check_output(out, data)
     build = partial(build_model, model, seed=seed, threads=threads)
     build()  # a mistake in the text shows before the log is read
-    columns = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-    log = flags.read_log(data, start, end, time_format=time_format, **columns)
+    log = flags.read_log(data, **reading)
     if min_count > 1:
         n_rows, log = len(log), k_core(log, min_count)
         logger.info("%s rows fall below --min-count.", f"{n_rows - len(log):,}")

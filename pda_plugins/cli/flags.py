@@ -1,7 +1,10 @@
 """Flags that several commands share."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -12,13 +15,17 @@ if TYPE_CHECKING:
 
 Text = str | None
 Data = Annotated[Path, Argument(help="A log: CSV or other text, Parquet, JSON Lines or xlsx.")]
-User = Annotated[Text, Option(help="The user column: its name, or its position from 1.")]
-Item = Annotated[Text, Option(help="The item column.")]
-Rating = Annotated[Text, Option(help="The rating column, or none.")]
-Timestamp = Annotated[Text, Option(help="The time column, or none.")]
-TimeFormat = Annotated[Text, Option(help="The form of doubtful dates, e.g. %d/%m/%Y.")]
-Start = Annotated[Text, Option(help="Keep rows from this date or timestamp on.")]
-End = Annotated[Text, Option(help="Keep rows before this date or timestamp.")]
+COLUMNS = {
+    "user": "The user column: its name, or its position from 1.",
+    "item": "The item column.",
+    "rating": "The rating column, or none.",
+    "timestamp": "The time column, or none.",
+    "time_format": "The form of doubtful dates, e.g. %d/%m/%Y.",
+}
+DATES = {
+    "start": "Keep rows from this date or timestamp on.",
+    "end": "Keep rows before this date or timestamp.",
+}
 MinCount = Annotated[int, Option(min=1, help="Fewest training rows of a user or an item.")]
 Stages = Annotated[int | None, Option(min=2, help="Stages of the stage split [10].")]
 StageBy = Annotated[
@@ -38,6 +45,20 @@ Threads = Annotated[int | None, Option(min=1, help="Threads to use [every core].
 Folder = Annotated[Path | None, Option("--out", file_okay=False, help="Folder for the report.")]
 Report = Annotated[bool, Option(help="Write report.html into the folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def reading(*groups: dict[str, str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Show Typer these flags in place of a command's `**reading`, which then receives them."""
+
+    def add_flags(command: Any) -> Any:
+        *own, _ = signature(command).parameters.values()
+        for name, text in chain.from_iterable(group.items() for group in groups):
+            hint = Annotated[Text, Option(help=text)]
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint))
+        command.__signature__ = Signature(own)
+        return command
+
+    return add_flags
 
 
 def check_output(out: Path | None, *inputs: Path | None) -> None:

@@ -9,6 +9,7 @@ from pda_plugins.cli import flags
 from pda_plugins.cli.run import show
 
 
+@flags.reading(flags.DATES, flags.COLUMNS)
 def paper(
     data: Annotated[Path, Argument(help="A timestamped log, or the authors' Douban folder.")],
     out: Annotated[Path, Option(file_okay=False, help="Its folder.")] = Path("paper-results"),
@@ -23,22 +24,14 @@ def paper(
     device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",
     workers: flags.Workers = None,
     threads: flags.Threads = None,
-    start: flags.Start = None,
-    end: flags.End = None,
-    user: flags.User = None,
-    item: flags.Item = None,
-    rating: flags.Rating = None,
-    timestamp: flags.Timestamp = None,
-    time_format: flags.TimeFormat = None,
     json: flags.Json = False,
+    **reading: flags.Text,
 ) -> None:
     """Make Tables 1 to 3 and Figures 2, 4, 5 and 6 of Zhang et al. (2021) for a log."""
     from pda_plugins import InputError
     from pda_plugins.data.douban import read_douban
     from pda_plugins.report.paper import run_paper
 
-    reading = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-    reading |= {"time_format": time_format, "start": start, "end": end}
     split = {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on}
     section: dict[str, Any] = {"log": data, "split": split | {"min_count": min_count}} | reading
     if data.is_dir():

@@ -29,9 +29,8 @@ class Effect:
 def option_effects(analysis: Analysis) -> list[Effect]:
     pairs: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for (label, first), (other, second) in combinations(analysis.outcomes.items(), 2):
-        model, others = (o.variant.model.partition("(")[0].strip() for o in (first, second))
-        tuned = first.variant.tune.keys()
-        if model == others and tuned == second.variant.tune.keys():
+        model, tuned = first.family, first.variant.tune.keys()
+        if model == second.family and tuned == second.variant.tune.keys():
             # Under tuning, the epochs are chosen too.
             names = first.options.keys() & second.options.keys() - tuned - (
                 {"epochs"} if tuned else set()

@@ -14,6 +14,7 @@ from pda_plugins.evaluation.evaluator import Evaluation
 from pda_plugins.evaluation.pooling import average, pool
 from pda_plugins.evaluation.significance import lower_than_highest
 from pda_plugins.study.cells import Failure, Fit, Judging, Variant
+from pda_plugins.study.spec import parse_model
 
 
 def _shared(mappings: list[dict[str, Any]]) -> dict[str, Any]:
@@ -65,12 +66,16 @@ class Outcome:
         """Those on which all fits agree."""
         return _shared([fit.options for fit in self.fits])
 
+    @cached_property
+    def family(self) -> str:
+        """The model without its options; empty for lists that were given to us."""
+        return parse_model(self.variant.model).family if self.fits and self.details else ""
+
     @property
     def label(self) -> str:
         """The name for tables, which says so if the core stood in for a framework."""
-        through_framework = ":" in self.variant.model.partition("(")[0]
-        stood_in = through_framework and self.fits and self.details.get("engine") == "core"
-        return self.variant.label + " [core]" * bool(stood_in)
+        stood_in = ":" in self.family and self.details.get("engine") == "core"
+        return self.variant.label + " [core]" * stood_in
 
 
 @dataclass(frozen=True)

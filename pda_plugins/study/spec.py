@@ -27,6 +27,12 @@ class ModelSpec(NamedTuple):
         inner = self.options.get("model")
         return inner.innermost if isinstance(inner, ModelSpec) else self
 
+    @property
+    def family(self) -> str:
+        """The names without their options, as in "Adjusted(recbole:BPR)"."""
+        name, inner = ":".join(filter(None, self[:2])), self.options.get("model")
+        return f"{name}({inner.family})" if isinstance(inner, ModelSpec) else name
+
 
 def parse_model(text: str) -> ModelSpec:
     """Values are numbers, text, bare words, lists and dicts. They are parsed, never evaluated."""

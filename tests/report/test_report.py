@@ -149,3 +149,10 @@ def test_seeds_may_choose_different_options(log):
     first.details["chosen"], second.details["chosen"] = {"half_life": 4}, {"inference_gamma": 2}
     write_report("Title", [comparison], {}, Path())
     assert "half_life=[4, null], inference_gamma=[null, 2]" in Path("report.html").read_text()
+
+
+def test_a_wrapper_is_known_by_what_it_wraps(log):
+    models = ["XQuAD(MostPop)", "XQuAD(MostRecent, lambda_=0.9)", "XQuAD(MostPop, pool=30)"]
+    analysis = analysed(log, [*models, "XQuAD(cornac:PDAUserKNN)"])
+    assert [(e.model, e.option) for e in option_effects(analysis)] == [("XQuAD(MostPop)", "pool")]
+    assert list(analysis.outcomes)[-1].endswith(" [core]")
