@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.data.cells import trimmed
 from pda_plugins.data.columns import roles_named
 from pda_plugins.data.errors import InputError
 
@@ -47,14 +47,8 @@ def read_delimited(path: Path) -> tuple[pa.Table, Array | None, dict[int, str]]:
     spaces = {b" ", b"\t"} - {dialect["delimiter"].encode()}
     if not content.isascii() or any(space in content for space in spaces):
         del content
-        table = trimmed(table)
+        table = pa.table(list(map(trimmed, table.columns)), table.column_names)
     return table, rows, misfits
-
-
-def trimmed(table: pa.Table) -> pa.Table:
-    """Without the spaces around its cells, of which the empty ones are missing."""
-    bare = map(pc.utf8_trim_whitespace, table.columns)
-    return pa.table([pc.if_else(pc.equal(c, ""), None, c) for c in bare], table.column_names)
 
 
 def _as_utf8(path: Path) -> bytes:

@@ -2,6 +2,7 @@
 
 import glob
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.delimited import read_delimited, trimmed
+from pda_plugins.data.cells import trimmed, unwrapped
+from pda_plugins.data.delimited import read_delimited
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.limits import check_memory, check_rows
 
@@ -65,13 +67,16 @@ def _read_parquet(path: Path) -> Sheet:
     check_memory(shape.num_rows * shape.num_columns * _BYTES_PER_CELL, f"Reading {path}", _SMALLER)
     # Arrow's own types keep long ids whole beside a missing value, where NumPy's would round them.
     frame = pd.read_parquet(path, dtype_backend="pyarrow")
+    as_bytes = [name for name, kind in frame.dtypes.items() if kind == pd.ArrowDtype(pa.binary())]
+    with suppress(pa.ArrowInvalid):  # older writers do not mark text as such
+        frame = frame.astype(dict.fromkeys(as_bytes, pd.ArrowDtype(pa.string())))
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
     return Sheet(frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1)), {})
 
 
 def _read_text(path: Path) -> Sheet:
     table, rows, misfits = read_delimited(path)
-    return Sheet(_numbered(table, rows), misfits)
+    return Sheet(_numbered(table.columns, rows), misfits)
 
 
 def _read_json(path: Path) -> Sheet:
@@ -81,13 +86,19 @@ def _read_json(path: Path) -> Sheet:
     try:
         with duckdb.connect() as connection:
             options = {"hive_partitioning": False, "sample_size": -1}
-            names = connection.read_json(file, **options).columns  # type: ignore[arg-type]
-            # As text, so that nothing guesses an id to be a date or a float.
-            as_text = dict.fromkeys(names, "VARCHAR")
-            table = connection.read_json(file, columns=as_text, **options).to_arrow_table()  # type: ignore[arg-type]
+            found = connection.read_json(file, **options)  # type: ignore[arg-type]
+            # Single values as text, so that nothing guesses an id to be a date or a float.
+            types = {
+                name: str(kind) if kind.id in ("list", "struct", "map") else "VARCHAR"
+                for name, kind in zip(found.columns, found.types, strict=True)
+            }
+            table = connection.read_json(file, columns=types, **options).to_arrow_table()  # type: ignore[arg-type]
     except duckdb.Error as error:
         raise _unreadable(path, "JSON records", error) from error
-    return Sheet(_numbered(trimmed(table)).set_axis(names, axis=1), {})
+    if "VARCHAR" not in types.values():
+        raise InputError(f"{path} needs a record for each row, as with pandas' orient='records'.")
+    cells = [unwrapped(trimmed(c)) if c.type == pa.string() else c for c in table.columns]
+    return Sheet(_numbered(cells).set_axis(table.column_names, axis=1), {})
 
 
 def _read_workbook(path: Path) -> Sheet:
@@ -110,14 +121,13 @@ def _read_workbook(path: Path) -> Sheet:
         [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in column]
         for column in zip(*sheet.to_python(skip_empty_area=False), strict=True)
     ]
-    table = pa.table(columns, list(map(str, range(len(columns)))))
-    return Sheet(_numbered(trimmed(table)), {})
+    return Sheet(_numbered([trimmed(pa.array(column)) for column in columns]), {})
 
 
-def _numbered(table: pa.Table, rows: Array | None = None) -> pd.DataFrame:
+def _numbered(cells: list[pa.ChunkedArray], rows: Array | None = None) -> pd.DataFrame:
     """Text in numbered columns, without wholly empty rows."""
-    columns = map(pd.arrays.ArrowExtensionArray, table.columns)
-    index = pd.RangeIndex(1, len(table) + 1) if rows is None else rows
+    columns = map(pd.arrays.ArrowExtensionArray, cells)
+    index = pd.RangeIndex(1, len(cells[0]) + 1) if rows is None else rows
     frame = pd.DataFrame(dict(enumerate(columns)), index, copy=False)
     if all(column.hasnans for _, column in frame.items()):
         frame = frame.dropna(how="all")

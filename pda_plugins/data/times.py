@@ -18,6 +18,7 @@ Moment = float | str | date
 _EPOCH = pd.Timestamp(0, tz="UTC")
 _REMEDY = "give the form with time_format= (--time-format), as in"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[-./] ?(\d\d?)[-./] ?(\d{4}|\d\d)\b"
+_ROUNDED = r"\d(?:[.,]\d{1,5})?E\+\d\d$"  # by a spreadsheet
 _SHORT_YEAR = r"^((?:[A-Za-z]+,? )?\d\d?[-./]\w+[-./])(\d\d)\b"
 _NAMED_ZONE = r":\d\d(?:\s*[AP]M)?\s+[A-Z]{3,5}\b"  # CST is Chicago's, China's and Cuba's
 _RUN_TOGETHER = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -27,6 +28,9 @@ def to_times(column: pd.Series, source: str, time_format: str | None = None) -> 
     """Numbers stay as they are. Dates become Unix seconds, and are UTC unless they name a zone."""
     is_date = column.dtype.kind == "M"
     if not is_date and time_format is None and np.isfinite(numbers_in(column.iloc[:100])).any():
+        top = column.iloc[:100]
+        if (rounded := top.astype(str).str.match(_ROUNDED).to_numpy()).all():
+            refuse(rounded, top, source, "is a time that lost digits. Export it again, as text.")
         times = _unless_dates(to_numbers(column, source))
     else:
         iso = _iso_seconds(column) if is_date or time_format is None else None
@@ -67,7 +71,7 @@ def _iso_seconds(column: pd.Series) -> Array | None:
 def _spelled_seconds(column: pd.Series, source: str, time_format: str | None) -> Array:
     """NaN for what is no date."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    texts = pd.Series(distinct.astype(object)).fillna("").astype(str)
+    texts = pd.Series(distinct).astype("string").fillna("").astype(str)
     if time_format is not None:
         try:
             return _parse(texts, time_format)[codes]

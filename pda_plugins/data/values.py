@@ -34,7 +34,9 @@ def to_ids(column: pd.Series, source: str) -> tuple[Array, pd.Index]:
             f"{source}, column {column.name!r}: {column.iloc[0]!r:.60} is not one id. Give each "
             "user and item a row, as pandas' explode does."
         ) from error
-    refuse(codes < 0, column, source, "is not an id. Fill it in or remove the row.")
+    missing = np.append(ids.isna() | (ids == ""), True)
+    if missing[:-1].any() or codes.min() < 0:
+        refuse(missing[codes], column, source, "is not an id. Fill it in or remove the row.")
     rounded = np.zeros(len(ids), bool)
     if ids.dtype.kind == "f":
         rounded = np.abs(ids) >= 2 ** (np.finfo(ids.dtype).nmant + 1)

@@ -2,9 +2,11 @@ import csv
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow.parquet import write_table
 
 import pda_plugins as pda
 from pda_plugins.data.writing import to_csv, write_csv
@@ -102,6 +104,28 @@ def test_ids_match_across_csv_and_parquet():
     assert pda.evaluate(lists, "train.parquet", "test.csv").summary["Recall@20"] == 1
 
 
+def test_parquet_text_is_text_and_its_gaps_are_gaps():
+    write_table(pa.table({"user": [b"a"], "item": [2**63 - 1]}), "log.parquet")
+    assert pda.read_interactions("log.parquet").to_frame().values.tolist() == [["a", 2**63 - 1]]
+    for users in ([1.0, float("nan")], ["a", ""], [2**62 + 1, None]):
+        write_table(pa.table({"user": users, "item": [1, 2]}), "log.parquet")
+        with pytest.raises(pda.InputError, match=r"row 2, column 'user'.* is not an id"):
+            pda.read_interactions("log.parquet")
+
+
+def test_json_takes_one_id_for_each_record():
+    assert read('{"user": 1.0, "item": 2, "tags": [3]}', "log.json").values.tolist() == [["1", "2"]]
+    with pytest.raises(pda.InputError, match="is not one id"):
+        read('{"user": 1, "item": [2, 3]}', "log.json")
+    with pytest.raises(pda.InputError, match="orient='records'"):
+        read(pd.DataFrame(EXPECTED).to_json(), "log.json")
+
+
+def test_a_first_row_that_could_be_either_gives_a_warning(caplog):
+    assert len(read("ann,x\nbob,y\n", user=1, item=2)) == 1 and len(read("0,1\n0,2\n")) == 2
+    assert "is read as the header" in caplog.text and "It is read as data" in caplog.text
+
+
 def test_a_column_with_gaps_can_be_left_out():
     assert list(read(HEADER + "a,x,,1\n", rating="none")) == ["user", "item", "timestamp"]
 
@@ -154,6 +178,8 @@ def test_an_unnamed_third_column_is_a_rating_or_a_time_by_its_size():
         ("user,item\na,x\nuser,item\nb,y\n", "row 3.*repeats the header"),
         ("user,item\n1.23457E+18,x\n", "lost digits"),
         ('user,item,time\na,x,"1,234"\n', "thousands mark"),
+        ("0,1,2\n5,6,4\n5,7,3\n", "pandas' numbers for the columns"),
+        ("user;item;time\n1;2;1,7E+12\n", "a time that lost digits"),
         (b"PK\3\4\0\0", "is not text"),
     ],
 )
