@@ -24,7 +24,7 @@ test-installs: $(VENV)/.ready
 # On another Python, with the newest frameworks that it allows: make test-frameworks PYTHON=python3.13
 test-frameworks:
 	$(PYTHON) -m venv --clear .venv-frameworks
-	.venv-frameworks/bin/pip install --quiet --editable ".[all]" hypothesis pytest
+	.venv-frameworks/bin/pip install --quiet --editable ".[all]" hatchling hypothesis pytest
 	.venv-frameworks/bin/pytest tests/adapters
 
 benchmark: $(VENV)/.ready
