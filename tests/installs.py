@@ -67,7 +67,7 @@ def test_the_wheel_and_the_repository_install_and_run_the_demo(wheel, extra, tmp
         run(venv / "bin/python", "-c", "import sys; assert 'pda_recbole' not in sys.modules")
 
     shutil.rmtree(site / "pda_plugins", ignore_errors=True)  # the compiled kernels
-    run(*install, f"{name} @ git+{ROOT.as_uri()}")
+    run(*install, f"{name} @ git+file://localhost{ROOT}")  # older pips demand a host
     run("chmod", "-R", "a-w", venv)
     check_demo(run(*AS_ANYONE, pda, "demo", HOME=str(venv)))
     assert not list(site.rglob("*.nbi"))
