@@ -37,7 +37,6 @@ VARIANTS = {
     "No deconfounding": Confounded(),
     "Deconfounding by whole-history popularity": GloballyDeconfounded(),
     "Long profiles and popular items not damped": Undamped(),
-    "Old rows count in full": pda.AutoPDA(memory=None),
     "No interest: the forecast alone": Impersonal(),
     "No forecast: interest alone": pda.AutoPDA(forecast="last", inference_gamma=0),
     "The paper's linear forecast": pda.AutoPDA(forecast="linear"),

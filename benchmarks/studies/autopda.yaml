@@ -12,11 +12,11 @@ models:
   - AutoPDA
   - name: PDA
     model: PDA
-    tune: {gamma: [0.1, 0.16, 0.22, 0.3], l2: [0.003, 0.01], forecast: [last, linear]}
+    tune: {gamma: [0.02, 0.06, 0.1, 0.16, 0.22, 0.3], l2: [0.003, 0.01], forecast: [last, linear]}
   - name: PDA, decayed forecast
     model: PDA(forecast=decay)
     tune:
-      gamma: [0.1, 0.22]
+      gamma: [0.02, 0.1, 0.22]
       half_life: [0.016, 0.062, 0.25, 1]
       inference_gamma: [0.1, 0.22, 0.4, 0.7, 1]
   - DecayPop

@@ -31,9 +31,6 @@ class AutoPDAOptions(ForecastOptions):
     half_life: float | None = Field(  # type: ignore[assignment]
         None, gt=0, description="In stages, for decay; None is chosen on validation rows"
     )
-    memory: float | None = Field(
-        6.0, gt=0, description="Stages in which a row's weight for interest halves; None: never"
-    )
 
 
 class AutoPDA(Forecasting):
@@ -71,9 +68,8 @@ class AutoPDA(Forecasting):
         stages = Stages.of(train, options.n_stages or (None if has_future else 1))
         self.details["stages"] = len(stages)
         # Long profiles and popular items would otherwise take up all the factors.
-        weights = (train.by_user.lengths ** (-self.damping / 2))[train.users]
-        if has_future and options.memory:
-            weights *= np.exp2(-np.minimum(stages.ages / options.memory, 20))
+        user_weights = train.by_user.lengths ** (-self.damping / 2)
+        weights = user_weights[train.users]
         mass = np.bincount(train.items, weights**2)
         scales = (mass / np.median(mass) + 1) ** -self.damping
         users, strengths, items = principal_components(
@@ -87,8 +83,7 @@ class AutoPDA(Forecasting):
             options.threads,
         )
         users *= strengths / (strengths[0] or 1)
-        # A user's row is scaled back to what it would be if they had been active just now.
-        users /= (np.bincount(train.users, weights) / train.by_user.lengths)[:, None]
+        users /= user_weights[:, None]
         users /= np.maximum(np.linalg.norm(users, axis=1, keepdims=True), 1e-6) ** 0.75
         items *= np.sqrt(scales)[:, None]
         typical_item = (items.T * (train.item_counts / len(train))) @ items
