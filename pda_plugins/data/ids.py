@@ -35,6 +35,9 @@ def id_text(ids: pd.Index) -> pd.Index:
 
 def encode(values: Any) -> tuple[Array, pd.Index]:
     """The code of each value, -1 if it is missing, and the distinct ids in order."""
+    if (numbers := _plain_numbers(values)) is not None:
+        codes, ids = encode(numbers)
+        return codes, ids.astype(str)
     codes, distinct = pd.factorize(values)
     ids = pd.Index(np.asarray(distinct), tupleize_cols=False)
     if ids.inferred_type == "integer":
@@ -46,6 +49,22 @@ def encode(values: Any) -> tuple[Array, pd.Index]:
             return recode(codes, merged), ids
         order = _text_order(text)
     return recode(codes, np.argsort(order)), ids[order]
+
+
+def _plain_numbers(values: Any) -> Array | None:
+    """A file's ids as numbers, which hash far faster, if each is just how Python writes one."""
+    if pd.ArrowDtype(pa.string()) != getattr(values, "dtype", None):
+        return None
+    text = pa.array(values)
+    if text.null_count or not pc.all(pc.ascii_is_decimal(text)).as_py():
+        return None
+    with_zero = pc.filter(text, pc.starts_with(text, "0"))
+    if pc.any(pc.not_equal(with_zero, "0")).as_py():
+        return None
+    try:
+        return text.cast(pa.int64()).to_numpy()
+    except pa.ArrowInvalid:  # too long
+        return None
 
 
 def _text_order(text: pd.Index) -> Array:

@@ -71,7 +71,8 @@ def stage_split(
     check_count("n_stages", n_stages, least=2)
     check_choice("filter_on", filter_on, ("train", "all"))
     log = read_interactions(data)
-    times, rows = log.times("The stage split", "Or split at random."), log.first_rows()
+    times, by_pair = log.times("The stage split", "Or split at random."), log.first_rows()
+    rows = _in_log_order(by_pair, log)
     dropped = {"repeated": len(log) - len(rows)}
     if filter_on == "all":
         core = core_rows(log, rows, min_count)
@@ -95,6 +96,7 @@ def stage_split(
         )
     last = stages == n_stages - 1
     parts = _by_user(log, rows[~last], rows[last], min_count, validation_share, seed, dropped)
+    parts = _in_order_of(by_pair, parts, log)
     return _assemble(log, parts, description, dropped, cut_in_time=True, edges=edges[:-1])
 
 
@@ -103,8 +105,8 @@ def time_split(
 ) -> Split:
     """Hold out the rows from `at` on. `validation_share` of their users validate."""
     log = read_interactions(data)
-    times, rows = log.times("A split in time"), log.first_rows()
-    cut = to_moment(at, times)
+    times, by_pair = log.times("A split in time"), log.first_rows()
+    rows, cut = _in_log_order(by_pair, log), to_moment(at, times)
     later = times[rows] >= cut
     if later.all() or not later.any():
         raise InputError(
@@ -113,6 +115,7 @@ def time_split(
         )
     dropped = {"repeated": len(log) - len(rows)}
     parts = _by_user(log, rows[~later], rows[later], min_count, validation_share, seed, dropped)
+    parts = _in_order_of(by_pair, parts, log)
     return _assemble(log, parts, f"cut at {show_moment(cut)}", dropped, cut_in_time=True)
 
 
@@ -165,6 +168,19 @@ def hold_out(log: Interactions, seed: int) -> tuple[Interactions, Interactions]:
 def _rng(seed: int) -> np.random.Generator:
     check_count("seed", seed, least=0)
     return np.random.default_rng(seed)
+
+
+def _in_log_order(rows: Array, log: Interactions) -> Array:
+    """In this order, looking rows up walks through memory and does not jump about in it."""
+    return np.arange(len(log)) if len(rows) == len(log) else np.sort(rows)
+
+
+def _in_order_of(rows: Array, parts: list[Array], log: Interactions) -> list[Array]:
+    numbers = np.zeros(len(log), np.uint8)
+    for number, part in enumerate(parts, 1):
+        numbers[part] = number
+    numbers = numbers[rows]
+    return [rows[numbers == number] for number in range(1, len(parts) + 1)]
 
 
 def _filter(

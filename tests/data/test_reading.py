@@ -126,6 +126,14 @@ def test_a_first_row_that_could_be_either_gives_a_warning(caplog):
     assert "is read as the header" in caplog.text and "It is read as data" in caplog.text
 
 
+@given(st.lists(st.text("0019", min_size=1, max_size=20), min_size=1, max_size=8))
+def test_ids_of_digits_keep_their_text_and_get_a_frames_codes(ids):
+    frame = pd.DataFrame({"user": ids, "item": ids[::-1]})
+    frame.to_csv("log.csv", index=False)
+    ours, expected = map(pda.read_interactions, ("log.csv", frame))
+    assert ours.user_ids.equals(expected.user_ids) and ours.to_frame().equals(frame)
+
+
 def test_a_column_with_gaps_can_be_left_out():
     assert list(read(HEADER + "a,x,,1\n", rating="none")) == ["user", "item", "timestamp"]
 
