@@ -85,13 +85,14 @@ class CoreScorer(Component[ItemList]):
         """Unknown users and items get NaN, which is LensKit's "no score"."""
         if not self.is_trained():
             raise InputError(f"{type(self).__name__} is not trained yet.")
-        scores = np.append(self._score_all(RecQuery.create(query)), np.nan)
-        return ItemList(items, scores=scores[self._item_codes(items)])
+        # LensKit keeps scores in single precision.
+        scores = np.concatenate([self._score_all(RecQuery.create(query)), [np.nan]], dtype="f4")
+        return ItemList(items, scores=scores.take(self._item_codes(items)))
 
     def _item_codes(self, items: ItemList) -> Array:
         # A pipeline's candidates come numbered, which spares looking up every id for every user.
         if self._numbering is not None and items.vocabulary is self._numbering[0]:
-            return self._numbering[1][items.numbers(missing="negative")]
+            return self._numbering[1].take(items.numbers(missing="negative"))
         return find(self.core.train.item_ids, items.ids())
 
     def _score_all(self, query: RecQuery) -> Array:

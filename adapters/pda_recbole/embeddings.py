@@ -62,4 +62,5 @@ class CoreRecommender(GeneralRecommender):
         return self.link(self.match_pairs(users, items)) + self.item_offsets[items]
 
     def full_sort_predict(self, interaction: Any) -> Tensor:
-        return (self.link(self.match_all(interaction[self.USER_ID])) + self.item_offsets).view(-1)
+        scores = self.link(self.match_all(interaction[self.USER_ID]))
+        return scores.add_(self.item_offsets).view(-1)

@@ -37,4 +37,4 @@ def l2_penalty(*vectors: Tensor) -> Tensor:
 
 def log_match(match: Tensor) -> Tensor:
     """log ELU'(match). It ranks as ELU' does, and cannot underflow in single precision."""
-    return match.clamp(min=0).log1p() + match.clamp(max=0)
+    return match.clamp(min=0).log1p_().add_(match.clamp(max=0))
