@@ -14,6 +14,7 @@ from pda_plugins.models.validation import Validator
 from pda_plugins.report.terminal import print_table
 
 _CLOSE = 0.98
+_RATES = (0.1, 0.3, 1.0)  # the default first
 
 
 def curve(split: pda.Split, **options: Any) -> Iterator[tuple[float, float]]:
@@ -31,23 +32,30 @@ def curve(split: pda.Split, **options: Any) -> Iterator[tuple[float, float]]:
             return
 
 
+def fused_seconds(split: pda.Split, goal: float) -> tuple[float, float | None]:
+    """The time to reach the goal, with that of the learning rates that failed; and the rate."""
+    spent = 0.0
+    for rate in _RATES:
+        for recall, seconds in curve(split, learning_rate=rate, patience=100, epochs=2000):
+            if recall >= goal:
+                return spent + seconds, rate
+        spent += seconds
+    return float("inf"), None
+
+
 def main() -> None:
     targets, rows = Targets(), []
     for name in REFERENCE:
         (split,) = timestamped(name).splits(seed=0)
         next(curve(split))  # compiles
         paper = list(curve(split, recipe="paper"))
-        fused = list(curve(split, patience=100, epochs=2000))
         best, at_best = max(paper, key=lambda point: point[0])
-        near, ours = (
-            next((seconds for recall, seconds in points if recall >= _CLOSE * best), float("inf"))
-            for points in (paper, fused)
-        )
-        times = (f"{seconds:.3f}" for seconds in (at_best, near, ours))
-        rows.append((name, f"{best:.4f}", f"{max(fused)[0]:.4f}", *times))
+        near = next(seconds for recall, seconds in paper if recall >= _CLOSE * best)
+        ours, rate = fused_seconds(split, _CLOSE * best)
+        rows.append((name, f"{best:.4f}", *(f"{s:.3f}" for s in (at_best, near, ours)), f"{rate}"))
         targets.at_least(f"{name}: the recipe to its best / fused to 98% of it", at_best / ours, 20)
         targets.at_least(f"{name}: the recipe / fused, both to 98%", near / ours, 20)
-    header = ("recipe's best", "fused's best", "s to best", "s to 98%", "fused: s to 98%")
+    header = ("recipe's best", "s to best", "s to 98%", "fused: s to 98%", "at the rate")
     print_table(("Validation Recall@20", *header), rows)
 
     pda.AutoPDA().fit(split.train)  # compiles
