@@ -30,6 +30,7 @@ class CoreModel(Recommender):
 
     core_class: ClassVar[type[pda_plugins.Recommender]]
     val_set: Dataset | None
+    _same_items = False  # whether Cornac's indices are the core's codes, as under StageSplit
 
     def __init__(
         self, name: str | None = None, trainable: bool = True, verbose: bool = False, **options: Any
@@ -74,6 +75,7 @@ class CoreModel(Recommender):
             self._fit_core(train_set, val_set)
         self._users = find(self.core.train.user_ids, ids_of(train_set.uid_map))
         self._items = find(self.core.train.item_ids, ids_of(train_set.iid_map)[: self.num_items])
+        self._same_items = np.array_equal(self._items, self.core.item_codes())
         return self
 
     def _fit_core(self, train_set: Dataset, val_set: Dataset | None) -> None:
@@ -107,9 +109,11 @@ class CoreModel(Recommender):
         code = self._users[user_idx]
         user = self.core.train.user_ids[code : code + 1]
         if item_idx is None:
-            scores = np.append(self.core.score(user)[0], np.nan).take(self._items)
+            scores = self.core.score(user)[0]
+            if not self._same_items:
+                scores = np.append(scores, np.nan).take(self._items)
             if (missing := np.isnan(scores)).any():  # which Cornac would rank first
-                scores[missing] = np.fmin.reduce(scores, initial=0) - 1
+                return np.where(missing, np.fmin.reduce(scores, initial=0) - 1, scores)
             return scores
         if self.is_unknown_item(item_idx) or self._items[item_idx] < 0:
             raise ScoreException(f"Training has no item with index {item_idx}.")

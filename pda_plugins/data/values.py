@@ -58,7 +58,7 @@ def numbers_in(column: pd.Series) -> Array:
 
 
 def to_numbers(column: pd.Series, source: str, remedy: str = "") -> Array:
-    numbers = np.array(numbers_in(column))
+    numbers = np.require(numbers_in(column), requirements="W")  # copies a view of the column
     problem = f"is not a number. Correct or remove the row{remedy}."
     refuse(~np.isfinite(numbers), column, source, problem)
     if pd.api.types.is_string_dtype(column) and (numbers != numbers.round()).any():
