@@ -9,7 +9,7 @@ demo: $(VENV)/.ready
 	$(BIN)/pda demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .

@@ -29,8 +29,8 @@ def too_many_rows():
     pda.read_interactions("log.parquet")
 
 jobs = {
-    "k is 1,000,000,000, and the limit": lambda: popular.recommend(k=10**9),
-    "k is 20,000,000": lambda: pda.evaluate(None, wide, k=[5, 2 * 10**7]),
+    "k is 10,000,000,000, and the limit": lambda: popular.recommend(k=10**10),
+    "k is 3,000,000,000": lambda: pda.evaluate(None, wide, k=[5, 3 * 10**9]),
     "lists of 1,000 items for 150,000 users needs about 7.2 GB": lambda: popular.recommend(k=1000),
     "150,000 x 300,000 scores needs about": lambda: popular.score(wide.user_ids),
     "n_stages is 1,000,000,000, and the limit": lambda: pda.stage_split(wide, 10**9),

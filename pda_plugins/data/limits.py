@@ -5,7 +5,7 @@ from pathlib import Path
 from pda_plugins.data.errors import InputError, check_count
 
 MAX_ROWS = 2_000_000_000  # codes and row positions have 32 bits
-MAX_K = 10_000_000
+MAX_K = MAX_ROWS  # a huge k asks for all items, and the lists are held to the free memory
 _NOT_WORTH_ASKING = 1 << 27
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
