@@ -35,7 +35,7 @@ def read_delimited(path: Path) -> tuple[pa.Table, Array | None, dict[int, str]]:
     content = _as_utf8(path)
     if b"\0" in content:
         raise InputError(f"{path} is not text. Unpack it, or give it the suffix of its format.")
-    if not content.strip():
+    if not content or content.isspace():
         raise InputError(f"{path} has no rows.")
     if _MOVIELENS.match(content):
         content = content.replace(b"::", b"\t")

@@ -60,7 +60,7 @@ def _unless_dates(numbers: Array) -> Array:
 
 
 def _iso_seconds(column: pd.Series) -> Array | None:
-    """Twenty times as fast as pandas, for dates and for ISO text of one kind."""
+    """For dates and for ISO text of one kind, without making a Python object of each row."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowException):
             cells = pa.array(column).cast(pa.timestamp("us", zone), safe=False)
