@@ -1,5 +1,6 @@
-"""Backbones as users write them: one gives vectors, and the other scores pairs."""
+"""Backbones as users write them: some give vectors, and one scores pairs."""
 
+import torch
 from torch import nn
 
 
@@ -19,3 +20,16 @@ class Pairs(nn.Module):
 class Towers(Pairs):
     def vectors(self):
         return self.users.weight.tanh(), self.items.weight.tanh()
+
+
+class Graph(Pairs):
+    """Holds a CSR tensor, which torch cannot deep-copy."""
+
+    def __init__(self, train, options):
+        super().__init__(train, options)
+        matrix = torch.zeros(train.n_users, train.n_items)
+        matrix[train.users.tolist(), train.items.tolist()] = 0.1
+        self.matrix = matrix.to_sparse_csr()
+
+    def vectors(self):
+        return self.users.weight + self.matrix @ self.items.weight, self.items.weight

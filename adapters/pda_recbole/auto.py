@@ -44,6 +44,11 @@ class AutoPDA(CoreRecommender):
 class AutoPDATrainer(TraditionalTrainer):
     engine = "core"
 
+    def __init__(self, config: Any, model: Any) -> None:
+        super().__init__(config, model)
+        # RecBole writes a checkpoint when it validates, so the only epoch must not be skipped.
+        self.eval_step = min(config["eval_step"], 1)
+
     def fit(self, train_data: Any, valid_data: Any = None, *args: Any, **kwargs: Any) -> Any:
         self._validation = None
         if isinstance(valid_data, Validator):

@@ -1,5 +1,6 @@
 """PD, PDA, PDG and BPRMF as RecBole models. The core supplies popularity, loss and training."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 import pda_plugins
 from pda_plugins.data.timeline import stage_of
 from pda_plugins.models.fused import Training
+from pda_plugins.models.neural.copying import sparse_copies
 from pda_plugins.models.neural.loss import log_match, vector_loss
 from pda_plugins.models.neural.sampling import Samples
 from pda_recbole.dataset import EXACT_TIME
@@ -48,6 +50,15 @@ class FactorRecommender(CoreRecommender):
             self._copy_network()
         offsets = self.by_item(np.log(self.core.ranking_weights()), NEVER_TRAINED)
         self.register_buffer("item_offsets", offsets, persistent=False)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """`run_recbole` counts operations on a deep copy, and a backbone may hold a graph."""
+        memo.update(sparse_copies(self))
+        if isinstance(self.core.options.backbone, torch.nn.Module):
+            memo.update(sparse_copies(self.core.options.backbone))
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
+        return twin
 
     @torch.no_grad()
     def _copy_state(self, to_kernel: bool) -> None:

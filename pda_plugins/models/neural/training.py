@@ -15,9 +15,11 @@ from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.factor_options import is_placeholder
 from pda_plugins.models.factorization import FactorModel
 from pda_plugins.models.fused import diverged, squared_length_limit
+from pda_plugins.models.neural.copying import sparse_copies
 from pda_plugins.models.neural.loss import pairwise_loss, vector_loss
 from pda_plugins.models.neural.sampling import DeviceSampler, Samples
 from pda_plugins.models.neural.scoring import PairScorer
+from pda_plugins.models.neural.seeding import derived_seed, torch_seed
 from pda_plugins.models.neural.threads import torch_threads
 
 # A step of Adam visits every weight, so large logs get large batches.
@@ -45,7 +47,8 @@ class TorchTraining:
     def new_network(self) -> nn.Module:
         backbone = self.options.backbone
         if isinstance(backbone, nn.Module):
-            return copy.deepcopy(backbone)  # so that every fit starts from the same weights
+            # A copy, so that every fit starts from the same weights.
+            return copy.deepcopy(backbone, sparse_copies(backbone))
         if isinstance(backbone, str):
             if is_placeholder(backbone):
                 raise InputError(f"The backbone {backbone} was not stored. Pass it again to train.")
@@ -73,12 +76,8 @@ class TorchTraining:
     @contextmanager
     def _seeded(self, epoch: int) -> Iterator[None]:
         """Seed the generators that a user's module draws from, and put them back afterwards."""
-        gpus = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(gpus), torch_threads(self.options.threads):
-            seed = int(np.random.default_rng([self.options.seed, epoch]).integers(1 << 63))
-            torch.default_generator.manual_seed(seed)
-            for gpu in gpus:
-                torch.cuda.default_generators[gpu.index].manual_seed(seed)
+        seed = derived_seed(self.options.seed, epoch)
+        with torch_seed(seed, self.device), torch_threads(self.options.threads):
             yield
 
     def run_epoch(self, epoch: int) -> float:
