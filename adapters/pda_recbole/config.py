@@ -6,9 +6,11 @@ from typing import Any
 
 from pda_plugins import InputError, Recommender
 from pda_plugins.models.factor_options import BackboneOptions
+from pda_recbole.valid_metric import OUR_METRICS, check_direction
 
 STAGE_SPLIT = "stages"
 ADDED_TIME = "pda_added_time_field"
+DATA_NEEDS = "pda_data_needs"
 _RECBOLE_NAMES = {
     "factors": "embedding_size",
     "l2": "reg_weight",
@@ -72,14 +74,19 @@ def stage_settings(eval_args: Any) -> dict[str, Any] | None:
     split = eval_args.get("split") if isinstance(eval_args, dict) else None
     if not isinstance(split, dict) or STAGE_SPLIT not in split:
         return None
+    if len(split) > 1:
+        raise InputError(f"eval_args names the splits {', '.join(split)}. Keep one of them.")
     settings = split[STAGE_SPLIT]
     return settings if isinstance(settings, dict) else {"n_stages": settings}
 
 
-def needs_times(config: Any, eval_args: Any) -> bool:
+def model_has_stages(config: Any) -> bool:
     core = core_class(config)
-    has_stages = core is not None and "n_stages" in core.options_class.model_fields
-    return has_stages or stage_settings(eval_args) is not None
+    return core is not None and "n_stages" in core.options_class.model_fields
+
+
+def needs_times(config: Any, eval_args: Any) -> bool:
+    return model_has_stages(config) or stage_settings(eval_args) is not None
 
 
 def torch_reasons(config: Any) -> list[str]:
@@ -105,7 +112,9 @@ def extend_config(config_class: type[Any]) -> None:
     def load_defaults(self: Any, *args: Any) -> None:
         stock(self, *args)
         defaults, given = self.internal_config_dict, self.external_config_dict
-        if (core := core_class(self)) is not None:
+        check_direction(given)
+        core = core_class(self)
+        if core is not None:
             _check_keys(core, given, defaults, self.model)
             defaults.update(_defaults(core, given))
         if needs_times(self, given.get("eval_args")) and "load_col" not in given:
@@ -113,8 +122,26 @@ def extend_config(config_class: type[Any]) -> None:
             if time_field not in defaults["load_col"]["inter"]:
                 defaults["load_col"]["inter"].append(time_field)
                 defaults[ADDED_TIME] = True
+        if model_has_stages(self):
+            defaults[DATA_NEEDS] = "exact times"
+        elif core or needs_times(self, given.get("eval_args")) or _has_our_metrics(given):
+            defaults[DATA_NEEDS] = "training rows"
 
     config_class._load_internal_config_dict = load_defaults
+
+
+def extend_cache_keys(dataset_arguments: list[str]) -> None:
+    """RecBole reuses a saved data set, or saved loaders, if they agree on these keys.
+
+    A saved data set is split by the config that saved it, and not by that of the run.
+    """
+    dataset_arguments.extend(["eval_args", ADDED_TIME, DATA_NEEDS])
+
+
+def _has_our_metrics(given: dict[str, Any]) -> bool:
+    names = given.get("metrics") or []
+    names = [names] if isinstance(names, str) else names
+    return any(name.lower() in OUR_METRICS for name in names)
 
 
 def _defaults(core: type[Recommender], given: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import torch
 from pda_plugins import InputError, Interactions, Split, stage_split
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import unknown_name
-from pda_recbole.config import ADDED_TIME, core_class, needs_times, stage_settings
+from pda_recbole.config import ADDED_TIME, model_has_stages, needs_times, stage_settings
 
 # RecBole casts timestamps to float32, whose steps are 128 s at today's dates. Its own column must
 # stay so, or its time-ordered splits would differ between our models and the others.
@@ -33,17 +33,22 @@ def training_log(dataset: Any) -> Interactions:
     )
 
 
-def mark_training(parts: list[Any], edges: Array | None, cut_in_time: bool | None) -> None:
+def mark_training(
+    parts: list[Any], rows: Any, edges: Array | None, cut_in_time: bool | None
+) -> None:
     """Let each part find the training rows. A plain tuple keeps RecBole's pickles free of us."""
     for part in parts:
-        part.pda_training = (parts[0].inter_feat, edges, cut_in_time)
+        part.pda_training = (rows, edges, cut_in_time)
 
 
 def times_of(dataset: Any, rows: Any) -> Array | None:
-    for field in (EXACT_TIME, dataset.time_field):
-        if field in rows and dataset.field2type[field].value == "float" and rows[field].ndim == 1:
-            return np.asarray(torch.as_tensor(rows[field]).cpu(), np.float64)
-    return None
+    field = EXACT_TIME if EXACT_TIME in rows else dataset.time_field
+    if field not in rows:
+        return None
+    is_float = field == EXACT_TIME or dataset.field2type[field].value == "float"
+    if not is_float or rows[field].ndim != 1:
+        return None
+    return np.asarray(torch.as_tensor(rows[field]).cpu(), np.float64)
 
 
 def no_times(dataset: Any, needed_by: str, remedy: str = "") -> InputError:
@@ -80,15 +85,17 @@ def extend_dataset(dataset_class: type[Any]) -> None:
         settings = stage_settings(self.config["eval_args"])
         if settings is None:
             parts = stock_build(self)
-            mark_training(parts, None, _is_cut_in_time(self, parts))
+            mark_training(parts, parts[0].inter_feat, None, _is_cut_in_time(self, parts))
             return parts
         self._change_feat_format()
         split = _stage_split(self, settings)
-        if core_class(self.config) is None:
+        # Our metrics need the exact times, even where the model must not see the column.
+        training_rows = self.inter_feat[torch.from_numpy(split.rows[0])]
+        if not model_has_stages(self.config):
             self._del_col(self.inter_feat, EXACT_TIME)
         self._drop_unused_col()
         parts = [self.copy(self.inter_feat[torch.from_numpy(rows)]) for rows in split.rows]
-        mark_training(parts, split.train.stage_edges, cut_in_time=True)
+        mark_training(parts, training_rows, split.train.stage_edges, cut_in_time=True)
         return parts
 
     dataset_class._remove_duplication = remove_duplication
@@ -97,8 +104,9 @@ def extend_dataset(dataset_class: type[Any]) -> None:
 
 def _stage_split(dataset: Any, settings: dict[str, Any]) -> Split:
     known = list(inspect.signature(stage_split).parameters)[1:]
-    for name in settings.keys() - set(known):
-        raise unknown_name("setting of the stage split", name, known)
+    unknown = [name for name in settings if name not in known]
+    if unknown:
+        raise unknown_name("setting of the stage split", unknown[0], known)
     if dataset.benchmark_filename_list is not None:
         raise InputError("benchmark_filename is a split already: remove it or the stage split.")
     if EXACT_TIME not in dataset.inter_feat:
@@ -109,11 +117,19 @@ def _stage_split(dataset: Any, settings: dict[str, Any]) -> Split:
 
 
 def _is_cut_in_time(dataset: Any, parts: list[Any]) -> bool | None:
-    if dataset.benchmark_filename_list is not None:
-        times = [times_of(dataset, part.inter_feat) for part in parts if len(part)]
-        if len(times) < 2 or times[0] is None:
-            return None
-        return all(later is not None and times[0].max() <= later.min() for later in times[1:])
-    args = dataset.config["eval_args"]
-    ungrouped = str(args["group_by"]).lower() == "none"
-    return bool(args["order"] == "TO" and ungrouped and "RS" in args["split"])
+    """Whether the test rows follow the training rows.
+
+    The rows decide, since a split's name does not: TS is a cut in time under `order: TO`, and
+    under `order: RO` it gives each user's test places to random rows.
+    """
+    is_ready_made = dataset.benchmark_filename_list is not None
+    if not is_ready_made and dataset.config["eval_args"]["order"] == "RO":
+        return False
+    times = [times_of(dataset, part.inter_feat) for part in parts if len(part)]
+    train, test = times[0], times[-1]
+    if len(times) < 2 or train is None or test is None:
+        return None
+    end, start = train.max(), test.min()
+    if not is_ready_made:
+        end, start = np.float32(end), np.float32(start)  # as RecBole saw them when it sorted
+    return bool(end <= start)

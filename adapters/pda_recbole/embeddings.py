@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from pda_plugins import Recommender
 from pda_plugins.data.arrays import Array
-from pda_recbole.config import build_core, needs_times
+from pda_recbole.config import build_core, model_has_stages
 from pda_recbole.dataset import no_times, training_log
 
 NEVER_TRAINED = -1e30  # the score of an item that only validation or test rows have
@@ -22,7 +22,7 @@ class CoreRecommender(GeneralRecommender):
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
         log = training_log(dataset)
-        if log.timestamps is None and needs_times(config, None):
+        if log.timestamps is None and model_has_stages(config):
             raise no_times(dataset, config["model"], "PDG is the variant that needs none.")
         self.core = build_core(self.pda_core_class, config, config["model"])
         self.core.attach(log)

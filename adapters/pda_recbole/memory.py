@@ -1,21 +1,53 @@
 """A RecBole config and data set made from values in memory: no files, flags or evaluated text."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
+import yaml  # type: ignore[import-untyped]
 from recbole.config import Config
 from recbole.data import get_dataloader
 from recbole.data.dataset import Dataset
 from recbole.sampler import Sampler
 from recbole.utils import FeatureSource, FeatureType
 
-from pda_plugins import Interactions
+from pda_plugins import InputError, Interactions
 from pda_plugins.data.ids import id_text
 from pda_recbole.dataset import mark_training
 
 
+class _Loader(yaml.SafeLoader):
+    """RecBole's files write numbers as 1e-3, which plain YAML takes for text."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?[\d.]+[eE][-+]?\d+$"), list("-+0123456789.")
+)
+
+
 class PlainConfig(Config):
+    """It also leaves the process alone, where RecBole's changes YAML and the environment."""
+
+    def _build_yaml_loader(self) -> type[Any]:
+        return _Loader
+
+    def _init_device(self) -> None:
+        """`gpu_id` counts among the visible devices. RecBole would set CUDA_VISIBLE_DEVICES."""
+        settings = self.final_config_dict
+        gpu_id, device = str(settings["gpu_id"]), torch.device("cpu")
+        if settings["use_gpu"] and gpu_id:
+            n_gpus = torch.cuda.device_count()
+            if gpu_id.isdecimal() and int(gpu_id) < n_gpus and torch.cuda.is_available():
+                device = torch.device("cuda", int(gpu_id))
+            elif "gpu_id" in self.external_config_dict:
+                raise InputError(
+                    f"recbole:{self.model}(gpu_id={gpu_id}): torch finds {n_gpus} CUDA devices. "
+                    "Give the number of one, from 0, or use_gpu=False."
+                )
+        settings.update(gpu_id=gpu_id, device=device, single_spec=True, local_rank=0)
+
     def _load_cmd_line(self) -> dict[str, Any]:
         return {}
 
@@ -31,7 +63,7 @@ class LogDataset(Dataset):
         super().__init__(config)
         del self._log
         self._change_feat_format()
-        mark_training([self], log.stage_edges, log.cut_in_time)
+        mark_training([self], self.inter_feat, log.stage_edges, log.cut_in_time)
 
     def _load_data(self, token: str, dataset_path: str) -> None:
         log, columns = self._log, {}

@@ -12,6 +12,7 @@ import pda_plugins
 from pda_plugins import InputError, Interactions, plugins
 from pda_plugins.data.ids import find
 from pda_recbole.dataset import to_log, training_log
+from pda_recbole.valid_metric import OUR_METRICS, result_names
 
 _LISTS = "pda.lists"
 
@@ -89,8 +90,18 @@ def register_metrics(register: ModuleType) -> None:
         if key not in register.metrics_dict:
             register.metrics_dict[key] = partial(CoreMetric, name)
             register.metric_information[key], register.metric_types[key] = [_LISTS], ranking
+            OUR_METRICS[key] = metric
             if not metric.higher_is_better:
-                register.smaller_metrics.append(key)
+                register.smaller_metrics.extend(result_names(key))
+
+
+def _training_log(held_out: Any, sampler: Any) -> Interactions:
+    """The parts of a split that the user made by hand do not know their training rows."""
+    if hasattr(held_out, "pda_training"):
+        return training_log(held_out)
+    if not hasattr(sampler, "datasets"):
+        raise InputError("Our metrics need the training rows. Split with data_preparation.")
+    return training_log(sampler.datasets[0])
 
 
 def extend_evaluation(trainer_class: type[Any], collector_class: type[Any]) -> None:
@@ -101,7 +112,7 @@ def extend_evaluation(trainer_class: type[Any], collector_class: type[Any]) -> N
         if eval_data and self.eval_collector.register.need(_LISTS):
             dataset, sampler = eval_data._dataset, eval_data._sampler
             if getattr(self, "_pda_train", (None,))[0] is not dataset:
-                self._pda_train = (dataset, training_log(dataset))
+                self._pda_train = (dataset, _training_log(dataset, sampler))
             hides_validation = sampler.phase == "test" and hasattr(sampler, "datasets")
             hidden = sampler.datasets[1] if hides_validation else None
             lists = CollectedLists(self.config, dataset, self._pda_train[1], hidden)

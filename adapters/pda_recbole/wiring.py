@@ -16,9 +16,10 @@ def adapt(module: ModuleType) -> None:
         case "recbole.trainer":
             vars(module)["__getattr__"] = _find_trainer
         case "recbole.config.configurator":
-            from pda_recbole.config import extend_config
+            from pda_recbole.config import extend_cache_keys, extend_config
 
             extend_config(module.Config)
+            extend_cache_keys(module.dataset_arguments)
         case "recbole.data.dataset.dataset":
             from pda_recbole.dataset import extend_dataset
 
@@ -29,8 +30,10 @@ def adapt(module: ModuleType) -> None:
             register_metrics(module)
         case "recbole.trainer.trainer":
             from pda_recbole.metrics import extend_evaluation
+            from pda_recbole.valid_metric import extend_valid_score
 
             extend_evaluation(module.Trainer, module.Collector)
+            extend_valid_score(module)
 
 
 def _find_trainer(name: str) -> type:
