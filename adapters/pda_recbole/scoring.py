@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from recbole.data.interaction import Interaction
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import id_text
 from pda_plugins.models.framework import FrameworkScores
+from pda_plugins.models.neural.seeding import derived_seed, torch_seed
 from pda_recbole.dataset import training_log
 
 _PAIRS_AT_ONCE = 8_192
@@ -32,18 +34,40 @@ class RecBoleScores(FrameworkScores):
                 self._fields, (self.train.user_ids, self.train.item_ids), strict=True
             )
         )
+        self._has_random_scores: bool | None = None
 
     @torch.no_grad()
     def score(self, users: Any, items: Any = None) -> Array:
-        network, fields = self._network.eval(), self._fields
+        self._network.eval()
         rows, columns = self.block_codes(users, items)
-        user_ids, item_ids = self._user_ids[rows], self._item_ids[columns]
-        try:
-            scores = network.full_sort_predict(Interaction({fields[0]: user_ids}))
-            scores = scores.reshape(len(user_ids), -1)
-            scores = scores.index_select(1, item_ids.to(scores.device))
-        except NotImplementedError:
-            pairs = torch.split(torch.cartesian_prod(user_ids, item_ids), _PAIRS_AT_ONCE)
-            batches = (Interaction(dict(zip(fields, batch.T, strict=True))) for batch in pairs)
-            scores = torch.cat([network.predict(batch).reshape(-1) for batch in batches])
+        if len(rows) == 0 or len(columns) == 0:
+            return np.empty((len(rows), len(columns)), np.float32)
+        if not self._scores_at_random():
+            return self._block(self._user_ids[rows], self._item_ids[columns], self.options.seed)
+        # RecBole's Random draws one list for a whole block. With a seed for each user, no score
+        # depends on which other users or items were asked for.
+        scores = [self._whole_row(row, derived_seed(self.options.seed, row)) for row in rows]
+        return np.stack(scores)[:, columns]
+
+    def _scores_at_random(self) -> bool:
+        """Whether the seed changes a trained model's scores, as it does Random's and ADMMSLIM's."""
+        if self._has_random_scores is None:
+            first, second = (self._whole_row(0, seed) for seed in (0, 1))
+            self._has_random_scores = not np.array_equal(first, second, equal_nan=True)
+        return self._has_random_scores
+
+    def _whole_row(self, user_code: int, seed: int) -> Array:
+        return self._block(self._user_ids[user_code : user_code + 1], self._item_ids, seed)[0]
+
+    def _block(self, user_ids: torch.Tensor, item_ids: torch.Tensor, seed: int) -> Array:
+        network, fields = self._network, self._fields
+        with torch_seed(seed, user_ids.device):
+            try:
+                scores = network.full_sort_predict(Interaction({fields[0]: user_ids}))
+                scores = scores.reshape(len(user_ids), -1)
+                scores = scores.index_select(1, item_ids.to(scores.device))
+            except NotImplementedError:
+                pairs = torch.split(torch.cartesian_prod(user_ids, item_ids), _PAIRS_AT_ONCE)
+                batches = (Interaction(dict(zip(fields, batch.T, strict=True))) for batch in pairs)
+                scores = torch.cat([network.predict(batch).reshape(-1) for batch in batches])
         return scores.reshape(len(user_ids), len(item_ids)).cpu().numpy()

@@ -1,0 +1,106 @@
+"""The config of a `recbole:` model, and which of RecBole's keys act on it."""
+
+from typing import Any
+
+from recbole.utils import ModelType, get_model
+from recbole.utils.argument_list import dataset_arguments, evaluation_arguments, training_arguments
+
+from pda_plugins import InputError
+from pda_plugins.data.errors import unknown_name
+from pda_plugins.models.options import Options
+from pda_plugins.models.validation import VALIDATION_K
+from pda_recbole.config import build_core, core_class, keys_of, torch_reasons
+from pda_recbole.factors import check_factors, factor_settings
+from pda_recbole.memory import PlainConfig
+
+_VALIDATION = {
+    "metrics": ["Recall"],
+    "topk": [VALIDATION_K],
+    "valid_metric": f"Recall@{VALIDATION_K}",
+}
+_RUNNING_KEYS = ("seed", "reproducibility", "gpu_id", "use_gpu", "worker", "show_progress")
+_STEP_KEYS = ("shuffle", "enable_amp", "enable_scaler", "transform")
+_LOGGING_KEYS = ("log_wandb", "wandb_project")
+# RecBole trains these on whole profiles, and draws no negatives for them.
+_PROFILE_MODELS = (
+    *("CDAE", "DiffRec", "ENMF", "LDiffRec", "MacridVAE"),
+    *("MultiDAE", "MultiVAE", "RaCT", "RecVAE"),
+)
+_SEED_LIMIT = 1 << 32  # of NumPy's global generator, which RecBole draws from
+
+
+def make_config(
+    model: type[Any], given: dict[str, Any], factors: int, options: Options
+) -> PlainConfig:
+    """The user's settings, over those of the comparison, over RecBole's defaults."""
+    name, defaults = model.__name__, PlainConfig(model, "log").internal_config_dict
+    for key in given:
+        if key in dataset_arguments or key in evaluation_arguments:
+            raise InputError(f"recbole:{name}({key}=...): the comparison splits and evaluates.")
+    if options.seed >= _SEED_LIMIT:
+        raise InputError(f"recbole:{name} needs a seed below {_SEED_LIMIT:,}.")
+    shared = factor_settings(name, factors, defaults, given) | {"seed": options.seed}
+    if "threads" in defaults:
+        shared["threads"] = options.threads
+    if not has_epochs(model):
+        shared["epochs"] = 1
+    config = PlainConfig(model, "log", config_dict=shared | _VALIDATION | given)
+    _check_keys(config, given)
+    check_factors(config)
+    core = core_class(config)
+    if core is not None:
+        build_core(core, config, f"recbole:{name}")
+    return config
+
+
+def has_epochs(model: type[Any]) -> bool:
+    """NCEPLRec is solved as it is built, like the models that RecBole calls traditional."""
+    return model.type != ModelType.TRADITIONAL and model.__name__ != "NCEPLRec"
+
+
+def only_pretrains(config: Any) -> bool:
+    return config["model"] == "RaCT" and config["train_stage"] != "finetune"
+
+
+def recorded_keys(config: Any) -> list[str]:
+    """The keys that can change the result."""
+    keys = ["seed", *_training_keys(config), *_own_keys(config)]
+    core = core_class(config)
+    if core is not None and has_epochs(config.model_class) and not torch_reasons(config):
+        keys = [*keys_of(core).values(), "learner"]
+    return [key for key in keys if key not in ("threads", "show_progress")]
+
+
+def _training_keys(config: Any) -> list[str]:
+    if not has_epochs(config.model_class):
+        return []
+    idle = []
+    if only_pretrains(config):
+        idle += ["epochs", "eval_step", "stopping_step"]
+    if config["model"] in _PROFILE_MODELS:
+        idle += ["train_neg_sample_args", "shuffle", "transform"]
+    return [key for key in [*training_arguments, *_STEP_KEYS] if key not in idle]
+
+
+def _own_keys(config: Any) -> list[str]:
+    everyones = PlainConfig(get_model("Pop"), "log").internal_config_dict
+    keys = [key for key in config.internal_config_dict if key not in everyones]
+    if config["model"] in ("LightGCN", "SimpleX"):
+        keys.append("require_pow")  # it is in every model's defaults, but only these read it
+    if config["model"] == "DMF":
+        keys.remove("embedding_size")  # it is in DMF's defaults, but DMF never reads it
+    return [key for key in keys if not key.startswith("pda_")]
+
+
+def _check_keys(config: Any, given: dict[str, Any]) -> None:
+    name = f"recbole:{config['model']}"
+    acting = [*_own_keys(config), *_training_keys(config), *_RUNNING_KEYS, *_LOGGING_KEYS]
+    if core_class(config) is not None and has_epochs(config.model_class):
+        acting.append("device")
+    for key in given:
+        if key in acting:
+            continue
+        if key in config.internal_config_dict:
+            own = ", ".join(_own_keys(config)) or "none"
+            raise InputError(f"{key} has no effect on {name}. Its own options: {own}.")
+        raise unknown_name(f"{name} option", key, acting)
