@@ -1,12 +1,18 @@
 """RecBole's own models in a comparison. `sweep_recbole.py` tries every one of them."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+import recbole
 import torch
+import yaml
+from recbole.config import Config
 
 import pda_plugins as pda
 from pda_plugins.study.spec import build_model
+from pda_recbole.memory import PlainConfig
 from tests.adapters.recbole_runs import process_state
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
@@ -119,3 +125,10 @@ def test_line_refuses_a_log_on_which_it_would_never_end():
     log = pd.DataFrame({"user": [1, 1, 2, 2, 3, 3], "item": [1, 2, 1, 3, 1, 4]})
     with pytest.raises(pda.InputError, match="all users share an item"):
         build_model("recbole:LINE(epochs=5)").fit(log)
+
+
+def test_we_read_recboles_defaults_as_it_does():
+    ours, theirs = (config._build_yaml_loader(None) for config in (PlainConfig, Config))
+    for file in Path(recbole.__file__).with_name("properties").rglob("*.yaml"):
+        text = file.read_text(encoding="utf-8")
+        assert yaml.load(text, ours) == yaml.load(text, theirs), file.name

@@ -22,6 +22,7 @@ from tests.backbones import Graph, Pairs, Towers
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 STAGES = {"split": {"stages": 10}}
 TIMED = {"load_col": {"inter": ["user_id", "item_id", "timestamp"]}}
+IN_TIME = TIMED | {"eval_args": {"order": "TO", "group_by": "none"}}
 TS = {"split": {"TS": [0.8, 0.1, 0.1]}, "order": "TO"}
 needs_ts = pytest.mark.skipif(
     not hasattr(Dataset, "time_based_split"), reason="This RecBole has no TS split."
@@ -186,7 +187,7 @@ def test_autopda_forecasts_under_the_ts_split():
         ({"eval_args": STAGES}, {}),
         ({"eval_args": STAGES}, {"eval_args": {"split": {"stages": 5}}}),
         ({"model": "BPR", "eval_args": STAGES}, {"eval_args": STAGES, "learner": "adam"}),
-        ({"model": "BPR"} | TIMED, TIMED),
+        ({"model": "BPR"} | IN_TIME, IN_TIME),
         ({"rm_dup_inter": "first"} | TIMED, {"rm_dup_inter": "first"}),
     ],
 )
