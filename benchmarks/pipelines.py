@@ -114,7 +114,7 @@ def lenskit(file: Path, model: str) -> Iterator[str]:
     test = data.ItemListCollection.from_df(frame.iloc[test_rows], "user_id")
     yield "split"
     scorer = (
-        pda_lenskit.PDA(epochs=EPOCHS)
+        pda_lenskit.PDA(split="time", epochs=EPOCHS)
         if model == "PDA"
         else als.ImplicitMFScorer(embedding_size=FACTORS, epochs=EPOCHS, user_embeddings="prefer")
     )

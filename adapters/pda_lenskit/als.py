@@ -1,5 +1,6 @@
 """LensKit's biased matrix factorisation, with a `bias` switch that works."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -7,15 +8,17 @@ import numpy as np
 from lenskit.als import BiasedMFConfig, BiasedMFScorer
 from lenskit.als._explicit import BiasedMFTrainer
 from lenskit.basic import BiasModel
-from lenskit.data import Dataset
+from lenskit.data import Dataset, ItemList, QueryInput, RecQuery
 from lenskit.training import TrainingOptions
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, ConfigDict, Field
 
-from pda_lenskit.checks import check_keys
+from pda_lenskit.checks import check_cpu, check_keys
 from pda_plugins import InputError
 
 
 class SwitchedConfig(BiasedMFConfig):
+    model_config = ConfigDict(extra="forbid")
+
     bias: bool = True
     # LensKit's default is 50 in 2025 and 64 in 2026.
     embedding_size: int = Field(
@@ -43,6 +46,15 @@ class BiasedMF(BiasedMFScorer):
         return super().validate_config(data)
 
     def create_trainer(self, data: Dataset, options: TrainingOptions) -> Any:
+        check_cpu("BiasedMF", options)
         if "rating" not in data.interactions().attribute_names:
             raise InputError("BiasedMF predicts ratings, and the data has none.")
         return (BiasedMFTrainer if self.config.bias else _UnbiasedTrainer)(self, data, options)
+
+    def __call__(self, query: QueryInput, items: ItemList) -> ItemList:
+        query, scorer = RecQuery.create(query), self
+        if self.config.user_embeddings == "prefer" and query.user_id not in self.users.index:
+            # Under "prefer", LensKit never fits a vector to a history, even where it has no other.
+            scorer = copy.copy(self)
+            scorer.config = self.config.model_copy(update={"user_embeddings": True})
+        return BiasedMFScorer.__call__(scorer, query, items)

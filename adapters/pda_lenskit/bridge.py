@@ -1,43 +1,26 @@
 """`lenskit:Name`: any LensKit scorer as one of our recommenders."""
 
-import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
-from lenskit.pipeline import Component
+import torch
 from lenskit.training import TrainingOptions
 from pydantic import ValidationError
 
-import pda_lenskit
+from pda_lenskit import catalogue
 from pda_lenskit.checks import check_keys, config_keys
 from pda_lenskit.components import CoreScorer
 from pda_lenskit.dataset import to_dataset
 from pda_lenskit.scoring import LensKitScores
 from pda_plugins import InputError, Interactions, Recommender
-from pda_plugins.data.errors import unknown_name
+from pda_plugins.models.neural.seeding import torch_seed
 
-# The modules that need another package, with their scorers.
-_OPTIONAL = {
-    "sklearn.svd": ("biasedsvd",),
-    "sklearn.nmf": ("nmf",),
-    "implicit": ("als", "bpr"),
-    "hpf": ("hpf",),
-    "graphs.lightgcn": ("lightgcn",),
-}
-_MODULES = (
-    "basic",
-    "basic.popularity",
-    "knn",
-    "knn.association",
-    "als",
-    "funksvd",
-    "flexmf",
-    *_OPTIONAL,
-)
-_OF_IMPLICIT = ("ALS", "BPR")  # which hand their options on to the library implicit
-_OURS = {n: n for n in ("AutoPDA", "PD", "PDA", "PDG", "BPRMF", "UserKNN", "BiasedMF")}
-_OURS["BMF"] = "BiasedMF"
-_PREDICT_RATINGS = ("Bias", "BiasedMF", "BiasedSVD", "FlexMFExplicit", "FunkSVD")
+_FACTOR_KEYS = ("embedding_size", "factors")
+_EPOCH_KEYS = ("epochs", "iterations")
+_EPOCH_LIMIT_KEYS = ("max_iter", "max_iters", "maxiter")  # of solvers that may converge sooner
 
 
 def build(name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
@@ -51,45 +34,53 @@ class LensKitModel(LensKitScores):
         self, name: str, settings: dict[str, Any], factors: int = 64, **options: Any
     ) -> None:
         super().__init__(**options)
-        self._class = _scorer_class(name)
-        self.personalised = name.removesuffix("Scorer") not in (
-            "Pop",
-            "Bias",
-            "TimeBoundedPopScore",
-        )
-        known = config_keys(self._class)
-        shared = {
-            "embedding_size": factors,
-            "threads": self.options.threads,
-            "seed": self.options.seed,
-        }
-        if settings.keys() & {"features", "embedding_size_exp"}:  # its other names
-            del shared["embedding_size"]
-        self._settings = {key: value for key, value in shared.items() if key in known} | settings
-        if name in _OF_IMPLICIT:
-            self._settings = {"factors": factors, "random_state": self.options.seed} | settings
-        elif not issubclass(self._class, CoreScorer):
-            check_keys(self._class, settings.keys() - {"embedding_size_exp"})
+        self._name, self._class = name, catalogue.scorer_class(name)
+        self._kind = self._class.__name__.removesuffix("Scorer")
+        self.personalised = self._kind not in catalogue.NOT_PERSONALISED
+        self.depends_on_seed = self._kind not in catalogue.NOT_RANDOM
+        self._delegate = catalogue.DELEGATES.get(self._kind)
+        self._delegate_defaults = self._delegate.defaults() if self._delegate else {}
+        if not issubclass(self._class, CoreScorer):
+            check_keys(self._class, settings, self._delegate_defaults)
+        self._settings = self._shared_settings(factors, settings) | settings
+        self._scorer = self._new_scorer()
+
+    def _shared_settings(self, factors: int, settings: dict[str, Any]) -> dict[str, Any]:
+        """The comparison's options that this scorer has, unless set under any of their names."""
+        shared: dict[str, Any] = dict.fromkeys(_FACTOR_KEYS, factors)
+        shared["threads"] = self.options.threads
+        shared[self._delegate.seed_key if self._delegate else "seed"] = self.options.seed
+        fields = {key: key for key in self._delegate_defaults} | config_keys(self._class)
+        taken = {fields.get(key) for key in settings}
+        return {key: value for key, value in shared.items() if key in fields and key not in taken}
+
+    def _new_scorer(self) -> Any:
         try:
-            self._scorer = self._class(**self._settings)
+            return self._class(**self._settings)
         except ValidationError as error:
             first = error.errors()[0]
             where = f"{first['loc'][0]}={first['input']!r}" if first["loc"] else "..."
-            raise InputError(f"lenskit:{name}({where}): {first['msg']}.") from None
+            raise InputError(f"lenskit:{self._name}({where}): {first['msg']}.") from None
 
     def effective_options(self) -> dict[str, Any]:
-        return {n: value for n, value in self._scorer.dump_config().items() if n != "threads"}
+        options = self._delegate_defaults | self._scorer.dump_config()
+        if isinstance(self._scorer, CoreScorer):
+            options = dict(self._scorer.config) | options  # a dump leaves some defaults out
+        elif self.depends_on_seed and self._delegate is None:
+            options["seed"] = self.options.seed
+        options.pop("threads", None)
+        return options
 
     @property
     def predicts_ratings(self) -> bool:
-        named = self._class.__name__.removesuffix("Scorer") in _PREDICT_RATINGS
-        return named or getattr(self._scorer.config, "feedback", None) == "explicit"
+        explicit = getattr(self._scorer.config, "feedback", None) == "explicit"
+        return explicit or self._kind in catalogue.PREDICT_RATINGS
 
     def chosen_options(self) -> dict[str, Any]:
         return {} if self._core is None else self._core.chosen_options()
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
-        self._scorer = scorer = self._class(**self._settings)
+        self._scorer = scorer = self._new_scorer()
         self._core = None
         if isinstance(scorer, CoreScorer) and getattr(scorer, "engine", "core") == "core":
             scorer.train_on_log(train, validation)
@@ -100,34 +91,35 @@ class LensKitModel(LensKitScores):
                 f"{self._class.__name__} predicts ratings, and the data has none. Name the column "
                 "with --rating or, for a nearest-neighbour model, set feedback='implicit'."
             )
-        if self._class.__name__ == "EASEScorer":
+        if self._kind == "EASE":
             self.check_dense("lenskit:EASE", "items", 8)
-        scorer.train(to_dataset(train), TrainingOptions(rng=self.options.seed))
-        self.use(scorer, np.arange(train.n_users), np.arange(train.n_items))
-        config = self.effective_options()
-        names = {"factors": "embedding_size", "epochs": "epochs", "max_epochs": "epochs"}
-        self.details |= {ours: config[key] for ours, key in names.items() if key in config}
-        self.details |= {key: config[key] for key in config.keys() & {"factors"}}
-        self.details["engine"] = "lenskit"
-
-
-def _scorer_class(name: str) -> type[Any]:
-    """One of our wrappers, or else LensKit's scorer of this name, with or without "Scorer"."""
-    if name in _OURS:
-        return getattr(pda_lenskit, _OURS[name])
-    found: dict[str, type[Any]] = {}
-    for module in _MODULES:
+        data = to_dataset(train)
         try:
-            package = importlib.import_module(f"lenskit.{module}")
-        except ImportError as error:
-            if name.lower().removesuffix("scorer") in _OPTIONAL.get(module, ()):
-                raise InputError(f"lenskit:{name} needs another package: {error}") from error
-            continue
-        for own in dir(package):
-            if own.endswith(("Scorer", "PopScore")) or own in _OF_IMPLICIT:
-                value = getattr(package, own)
-                if issubclass(value, Component) and hasattr(value, "train"):
-                    found |= {own: value, own.removesuffix("Scorer"): value}
-        if name in found:
-            return found[name]
-    raise unknown_name("LensKit scorer", name, [*_OURS, *found])
+            with _seeded_globally(self.options.seed), redirect_stdout(sys.stderr):
+                scorer.train(data, TrainingOptions(rng=self.options.seed))
+        except ValueError as error:
+            raise InputError(f"lenskit:{self._name} cannot be trained: {error}") from error
+        self.use(scorer, np.arange(train.n_users), np.arange(train.n_items))
+        self._record_budget()
+
+    def _record_budget(self) -> None:
+        self.details["engine"] = "lenskit"
+        for key, value in self.effective_options().items():
+            if key in _FACTOR_KEYS:
+                self.details["factors"] = value
+            elif key in _EPOCH_KEYS:
+                self.details |= {"epochs": value, "max_epochs": value}
+            elif key in _EPOCH_LIMIT_KEYS:
+                self.details["max_epochs"] = value
+
+
+@contextmanager
+def _seeded_globally(seed: int) -> Iterator[None]:
+    """NMF and BiasedSVD draw from NumPy's global generator, and LightGCN from torch's."""
+    usual = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    try:
+        with torch_seed(seed, torch.device("cpu")):
+            yield
+    finally:
+        np.random.set_state(usual)  # noqa: NPY002

@@ -9,7 +9,9 @@ from lenskit.training import TrainingOptions
 from pydantic import Field, model_validator
 
 import pda_plugins
-from pda_lenskit.components import CoreScorer, config_class
+from pda_lenskit.checks import check_cpu
+from pda_lenskit.components import CoreScorer
+from pda_lenskit.config import CoreConfig, config_class
 from pda_plugins.data.arrays import Array
 from pda_plugins.models.knn import UserKNNOptions, check_ratings
 
@@ -38,8 +40,7 @@ class EngineOptions(UserKNNOptions):
         return self
 
 
-UserKNNConfig = config_class("UserKNNConfig", EngineOptions)
-UserKNNConfig.__module__ = __name__
+UserKNNConfig = config_class("UserKNN", __name__, EngineOptions)
 
 
 class _CosineScorer(UserKNNScorer):
@@ -61,12 +62,12 @@ class UserKNN(CoreScorer):
     """Takes the options of `pda_plugins.UserKNN`, and `engine` to force "lenskit" or "core"."""
 
     config: UserKNNConfig  # type: ignore[valid-type]
-    core_class, options_class = pda_plugins.UserKNN, EngineOptions
+    core_class = pda_plugins.UserKNN
 
     @property
     def engine(self) -> str:
         """The one that computes the scores: "lenskit" or "core"."""
-        options = cast(EngineOptions, self._options(dict(self.config)))
+        options = cast(EngineOptions, cast(CoreConfig, self.config).options())
         return "core" if options.engine == "core" or options.beyond_lenskit() else "lenskit"
 
     def is_trained(self) -> bool:
@@ -77,6 +78,7 @@ class UserKNN(CoreScorer):
         if self.engine == "core":
             super().train(data, options)
         elif options.retrain or not self.is_trained():
+            check_cpu("UserKNN", options)
             own = self.new_core().options
             check_ratings(
                 own.feedback, own.center, data.interaction_table(format="pandas").get("rating")

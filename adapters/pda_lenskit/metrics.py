@@ -1,5 +1,6 @@
 """Our metrics in LensKit's analysis."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ import pda_plugins
 from pda_lenskit.dataset import to_log
 from pda_plugins import Evaluation, InputError, plugins
 from pda_plugins.data.errors import check_count
+from pda_plugins.evaluation.metric import directions
 
 _UserList = tuple[Any, Any]
+_ALSO_IN_LENSKIT = ("Recall", "Precision", "NDCG")
 
 
 def evaluate(
@@ -37,12 +40,14 @@ def _evaluate(lists: list[_UserList], split: TTSplit, n: Any, **options: Any) ->
 class BiasMetric(Metric):
     """One of our metrics by name, for `RunAnalysis` or `MeasurementCollector`, on `split.test`.
 
-    Its summary is `name@n.value`, or a value for each part of a metric that has several.
+    Its summary is `name@n.value`, or a value for each part of a metric that has several. A name
+    such as "DeltaGAP_niche" picks one part. Where LensKit has a metric of the same name, our label
+    starts with "pda_".
     """
 
     def __init__(self, metric: str, split: TTSplit, n: int = 20) -> None:
         check_count("n", n)
-        plugins.lookup("metric", metric)
+        self._whole = _whole_metric(metric)
         self.metric, self.split, self.n = metric, split, n
         # LensKit tells a metric the test list and not the user, so the list has to name them.
         self._tests = list(split.test)
@@ -50,7 +55,8 @@ class BiasMetric(Metric):
 
     @property
     def label(self) -> str:
-        return f"{self.metric}@{self.n}"
+        prefix = "pda_" if self.metric in _ALSO_IN_LENSKIT else ""
+        return f"{prefix}{self.metric}@{self.n}"
 
     def measure_list(self, output: ItemList, test: ItemList, /) -> _UserList | None:
         if id(test) in self._users:
@@ -59,15 +65,33 @@ class BiasMetric(Metric):
             raise InputError(f"{self.label} must be measured against its own split's test lists.")
         return None
 
-    def summarize(self, values: list[_UserList | None], /) -> dict[str, float]:
+    def figures(self, values: list[_UserList | None]) -> dict[str, float]:
+        """The figure of each part, where "value" is that of the metric itself."""
         lists = [value for value in values if value is not None]
-        summary = _evaluate(lists, self.split, self.n, metrics=[self.metric]).summary
-        parts = (name.partition("@")[0].removeprefix(self.metric).lstrip("_") for name in summary)
-        return {part or "value": v for part, v in zip(parts, summary.values(), strict=True)}
+        summary = _evaluate(lists, self.split, self.n, metrics=[self._whole]).summary
+        by_name = {name.partition("@")[0]: figure for name, figure in summary.items()}
+        if self.metric != self._whole:
+            return {"value": by_name.get(self.metric, math.nan)}
+        return {
+            name.removeprefix(self.metric).lstrip("_") or "value": figure
+            for name, figure in by_name.items()
+        }
+
+    def summarize(self, values: list[_UserList | None], /) -> dict[str, float]:
+        """For LensKit 2025, whose `RunAnalysis` shows the first figure as the whole metric's."""
+        return {"value": math.nan} | self.figures(values)
 
     def create_accumulator(self) -> "_Accumulator":
-        """How LensKit 2026 gets to `summarize`."""
+        """How LensKit 2026 gets to `figures`."""
         return _Accumulator(self)
+
+
+def _whole_metric(name: str) -> str:
+    """The registered metric that `name` is, or is a part of."""
+    if name not in plugins.registered("metric") and name in directions():
+        return name.rpartition("_")[0]
+    plugins.lookup("metric", name)
+    return name
 
 
 class _Accumulator:
@@ -79,4 +103,4 @@ class _Accumulator:
         self._values.append(value)
 
     def accumulate(self) -> dict[str, float]:
-        return self._metric.summarize(self._values)
+        return self._metric.figures(self._values)

@@ -113,6 +113,8 @@ def test_the_bias_switch_works_where_lenskits_is_ignored(data):
 def test_a_pipeline_gives_the_cores_lists(frame, data, name):
     ours = {"min_sim": -1, "min_nbrs": 4} if name == "UserKNN" else {"epochs": 3, "factors": 8}
     theirs = {n.replace("factors", "embedding_size"): v for n, v in ours.items()}
+    if name == "PDA":
+        theirs["split"] = "time"
     pipeline = topn_pipeline(getattr(pda_lenskit, name)(seed=0, **theirs), n=5)
     pipeline = Pipeline.from_config(pipeline.config)
     pipeline.train(data)
