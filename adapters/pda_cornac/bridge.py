@@ -1,12 +1,15 @@
 """`cornac:Name`: any Cornac model that needs only interactions, as one of our recommenders."""
 
 import inspect
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
-import cornac
 import numpy as np
 
-import pda_cornac
+from pda_cornac import catalogue
 from pda_cornac.dataset import to_dataset
 from pda_cornac.models import CoreModel
 from pda_cornac.scoring import CornacScores
@@ -15,42 +18,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import unknown_name
 
 _FACTOR_KEYS = ("k", "num_factors", "emb_size")
-_K_IS_NOT_FACTORS = ("UserKNN", "ItemKNN", "SKMeans")
 _EPOCH_KEYS = ("max_iter", "n_epochs", "num_epochs")
-_PREDICT_RATINGS = (
-    "BaselineOnly",
-    "FM",
-    "GCMC",
-    "GlobalAvg",
-    "ItemKNN",
-    "MF",
-    "NMF",
-    "PMF",
-    "SVD",
-    "UserKNN",
-)
-# The bytes for each cell count only the matrices that the model's source holds at one time.
-_DENSE = {
-    "UserKNN": ("users", 8),
-    "ItemKNN": ("items", 8),
-    "EASE": ("items", 32),
-}
-_NEED_MORE_THAN_INTERACTIONS = {
-    "text": ("CDL", "CDR", "CTR", "CVAE", "ConvMF", "DMRL", "HFT", "HRDR", "NARRE"),
-    "images": ("AMR", "CausalRec", "VBPR", "VMF"),
-    "a graph": ("C2PF", "CVAECF", "MCF", "PCRL", "SBPR", "SoRec"),
-    "aspects": (
-        "Companion",
-        "ComparERObj",
-        "ComparERSub",
-        "EFM",
-        "HypAR",
-        "LRPPM",
-        "MTER",
-        "TriRank",
-    ),
-    "views": ("VEBPR",),
-}
 
 
 def build(name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
@@ -64,15 +32,21 @@ class CornacModel(CornacScores):
         self, name: str, settings: dict[str, Any], factors: int = 64, **options: Any
     ) -> None:
         super().__init__(**options)
-        self._name, self._class = name, _model_class(name)
-        self.personalised = name not in ("MostPop", "BaselineOnly", "GlobalAvg")
+        self._name, self._class = name, catalogue.model_class(name)
+        self.personalised = name not in catalogue.NOT_PERSONALISED
+        self.depends_on_seed = name not in catalogue.NOT_RANDOM
         known = self._class._get_init_params()
-        for key in settings.keys() - set(known):
-            raise unknown_name(f"cornac:{name} option", key, known)
-        self._factor_keys = () if name in _K_IS_NOT_FACTORS else _FACTOR_KEYS
+        for key in settings:
+            if key not in known:
+                raise unknown_name(f"cornac:{name} option", key, known)
+        if not settings.get("trainable", True):
+            raise InputError(f"cornac:{name}(trainable=False) would be judged without training.")
+        self._factor_keys = () if name in catalogue.K_IS_NOT_FACTORS else _FACTOR_KEYS
         shared = dict.fromkeys(self._factor_keys, factors) | {"seed": self.options.seed}
         shared |= {"num_threads": self.options.threads or 0, "verbose": False}
         self._settings = {key: value for key, value in shared.items() if key in known} | settings
+        if name == "NeuMF" and settings.get("backend") == "pytorch":
+            self._settings |= _matching_layers(settings, factors)
         self._model = self._new_model()
 
     def _new_model(self) -> Any:
@@ -85,7 +59,7 @@ class CornacModel(CornacScores):
     def predicts_ratings(self) -> bool:
         if isinstance(self._model, CoreModel):
             return self._model.core.predicts_ratings
-        return self._name in _PREDICT_RATINGS
+        return self._name in catalogue.PREDICT_RATINGS
 
     def score_pairs(self, users: Array, items: Array) -> Array:
         """Cornac's own predictions, which it clips to the range of the training ratings."""
@@ -97,13 +71,16 @@ class CornacModel(CornacScores):
         signature = inspect.signature(self._class).parameters
         defaults = {name: parameter.default for name, parameter in signature.items()}
         ignored = ("name", "verbose", "trainable", "num_threads", "init_params")
-        return {
+        options = {
             key: self._settings.get(
                 key, defaults[key] if key in defaults else getattr(self._model, key)
             )
             for key in self._class._get_init_params()
             if key not in ignored
         }
+        if self._name in catalogue.SEEDED_GLOBALLY:
+            options.setdefault("seed", self.options.seed)
+        return options
 
     def chosen_options(self) -> dict[str, Any]:
         if "best_epoch" in self.details:
@@ -111,39 +88,90 @@ class CornacModel(CornacScores):
         return self.details.get("chosen", {})
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
-        if self._name in _DENSE:
-            self.check_dense(f"cornac:{self._name}", *_DENSE[self._name])
-        model, seed = self._new_model(), self.options.seed
+        self._check_log(train)
+        # Many models draw their batches from the data set's generator.
+        model, seed = self._new_model(), self._settings.get("seed", self.options.seed)
         train_set = to_dataset(train, train, seed)
-        model.fit(train_set, None if validation is None else to_dataset(validation, train, seed))
-        self.use(model, train_set)
+        val_set = None if validation is None else to_dataset(validation, train, seed)
         if isinstance(model, CoreModel):
+            model.fit(train_set, val_set)
             self.details = model.core.details | self.details
-            return
+        else:
+            self._fit_stock(model, train_set, val_set)
+            self._record_budget(model)
+        self.use(model, train_set)
+        if seed is None and self.depends_on_seed:
+            self._note(f"With seed=None, cornac:{self._name} gives another result on every run.")
+        elif self._name in catalogue.UNCHECKED:
+            self._note(f"It has not been checked that cornac:{self._name} repeats under a seed.")
+
+    def _check_log(self, train: Interactions) -> None:
+        if self._name in catalogue.DENSE:
+            self.check_dense(f"cornac:{self._name}", *catalogue.DENSE[self._name])
+        if self._name == "COE" and not _has_preferences(train):  # its sampler would never return
+            raise InputError("cornac:COE needs a user who has given two different ratings.")
+
+    def _fit_stock(self, model: Any, train_set: Any, val_set: Any) -> None:
+        unseeded = self._name in catalogue.SEEDED_GLOBALLY
+        seeding = _seeded_globally(self.options.seed) if unseeded else nullcontext()
+        try:
+            # Some models print their progress whatever `verbose` is.
+            with seeding, redirect_stdout(sys.stderr):
+                model.fit(train_set, val_set)
+        except ModuleNotFoundError as error:
+            message = f"cornac:{self._name} needs the package {error.name}, which is not installed."
+            if getattr(model, "backend", None) == "tensorflow":
+                message += " Install it, or set backend=pytorch."
+            raise InputError(message) from error
+        except ValueError as error:
+            raise InputError(f"cornac:{self._name} cannot be trained: {error}") from error
+        if self._name == "RecVAE":
+            model.recvae_model.eval()  # Cornac 3.0 would go on dropping half of each history
+
+    def _record_budget(self, model: Any) -> None:
         options = self.effective_options()
         self.details["engine"] = "cornac"
         for key in options.keys() & self._factor_keys:
             self.details["factors"] = options[key]
+        # A model that stops on convergence does not say after how many epochs.
+        may_converge = options.get("early_stop") or "tol" in options
         for key in options.keys() & _EPOCH_KEYS:
-            self.details |= {
-                "max_epochs": options[key],
-                "epochs": model.stopped_epoch or options[key],
-            }
+            self.details["max_epochs"] = options[key]
+            if not may_converge:
+                self.details["epochs"] = model.stopped_epoch or options[key]
+
+    def _note(self, sentence: str) -> None:
+        self.details["notes"] = [*self.details.get("notes", []), sentence]
 
 
-def _model_class(name: str) -> type[Any]:
-    """Cornac's own model of this name, or else ours."""
-    for need, names in _NEED_MORE_THAN_INTERACTIONS.items():
-        if name in names:
-            raise InputError(f"cornac:{name} needs {need}, and a comparison has only interactions.")
-    found = {n: getattr(pda_cornac, n) for n in pda_cornac.__all__} | vars(cornac.models)  # type: ignore[attr-defined]
-    sequential = (cornac.models.NextItemRecommender, cornac.models.NextBasketRecommender)
-    general = {
-        n: cls
-        for n, cls in found.items()
-        if isinstance(cls, type) and issubclass(cls, cornac.models.Recommender)
-        if not issubclass(cls, sequential) and n != "Recommender" and not n.endswith("ANN")
-    }
-    if name not in general:
-        raise unknown_name("general Cornac model", name, general)
-    return general[name]
+def _matching_layers(settings: dict[str, Any], factors: int) -> dict[str, Any]:
+    """In torch, NeuMF's last layer must be as wide as its factors. Cornac's layers halve."""
+    if "layers" not in settings:
+        factors = settings.get("num_factors", factors)
+        return {"layers": [8 * factors, 4 * factors, 2 * factors, factors]}
+    last = settings["layers"][-1]
+    if settings.get("num_factors", last) != last:
+        raise InputError("cornac:NeuMF(backend=pytorch): the last of layers must be num_factors.")
+    return {"num_factors": last}
+
+
+def _has_preferences(train: Interactions) -> bool:
+    """Whether some user has given two different ratings. The rows are ordered by user."""
+    if train.ratings is None:
+        return False
+    return bool(((np.diff(train.users) == 0) & (np.diff(train.ratings) != 0)).any())
+
+
+@contextmanager
+def _seeded_globally(seed: int) -> Iterator[None]:
+    import torch
+
+    from pda_plugins.models.neural.seeding import torch_seed
+
+    usual = random.getstate()
+    random.seed(seed)
+    try:
+        with torch_seed(seed, torch.device("cpu")):
+            yield
+    finally:
+        random.setstate(usual)

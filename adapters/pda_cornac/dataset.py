@@ -9,6 +9,7 @@ import pandas as pd
 from cornac.data import Dataset
 
 from pda_plugins import Interactions
+from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import find
 
 
@@ -21,12 +22,29 @@ def is_copy(val_set: Dataset | None, test_set: Dataset) -> bool:
     """Whether validation repeats the test rows, as in each fold of Cornac's CrossValidation."""
     if val_set is None or val_set is test_set:
         return False
-    return all(map(np.array_equal, val_set.uir_tuple, test_set.uir_tuple))
+    if val_set.num_ratings != test_set.num_ratings:
+        return False
+    return np.array_equal(_sorted_pairs(val_set), _sorted_pairs(test_set))
+
+
+def _sorted_pairs(dataset: Dataset) -> Array:
+    users, items, _ = dataset.uir_tuple
+    return np.stack([users, items])[:, np.lexsort((items, users))]
+
+
+def is_part_of_split(dataset: Dataset) -> bool:
+    """Whether an evaluation method made this set. Only those call its `add_modalities`."""
+    return hasattr(dataset, "user_feature")
+
+
+def known_split(dataset: Dataset) -> tuple[Array | None, bool | None]:
+    """The stage edges, and whether the split is one cut in time, of a set that we made."""
+    return getattr(dataset, "pda_split", (None, None))
 
 
 def to_log(dataset: Dataset) -> Interactions:
     users, items, ratings = dataset.uir_tuple
-    edges, cut_in_time = getattr(dataset, "pda_split", (None, None))
+    edges, cut_in_time = known_split(dataset)
     return Interactions.from_codes(
         users,
         items,

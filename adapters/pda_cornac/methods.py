@@ -11,6 +11,12 @@ from pda_cornac.dataset import to_dataset
 from pda_cornac.metrics import evaluate_with_bias
 from pda_plugins import InputError, stage_split
 
+_MODALITIES = [
+    name
+    for name, member in vars(BaseMethod).items()
+    if isinstance(member, property) and member.fset
+]
+
 
 class StageSplit(BaseMethod):
     """`pda_plugins.stage_split` for `Experiment`, on (user, item, rating, timestamp) tuples.
@@ -39,8 +45,16 @@ class StageSplit(BaseMethod):
         **modalities: Any,
     ) -> None:
         super().__init__(data, fmt, rating_threshold, seed, exclude_unknowns, verbose, **modalities)
-        for name in modalities.keys() - set(dir(BaseMethod)):
-            raise InputError(f"StageSplit has no option {name!r}.")
+        for name in modalities:
+            if name not in _MODALITIES:
+                raise InputError(f"StageSplit has no option {name!r}.")
+        if fmt != "UIRT":
+            raise InputError(f"StageSplit needs timestamps, so fmt must be 'UIRT', not {fmt!r}.")
+        if not exclude_unknowns:
+            raise InputError(
+                "StageSplit drops the users and items that training lacks, so it cannot honour "
+                "exclude_unknowns=False."
+            )
         if isinstance(data, list | tuple):
             if not data or len(data[0]) != 4:
                 raise InputError("StageSplit needs timestamps: read the data with fmt='UIRT'.")

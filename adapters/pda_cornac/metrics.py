@@ -25,6 +25,11 @@ class BiasMetric(RankingMetric):
         self.metric = metric
         super().__init__(f"{metric}@{k}", k, plugins.lookup("metric", metric).higher_is_better)
 
+    def reports(self, name: str) -> bool:
+        """Whether a figure of this name, such as "PL_recent@20", belongs to this metric."""
+        figure, _, k = name.partition("@")
+        return k == str(self.k) and (figure == self.metric or figure.startswith(f"{self.metric}_"))
+
     def compute(self, **_: Any) -> float:
         raise InputError(
             f"Cornac gives a metric neither the user nor the training set, so {self.name} needs a "
@@ -68,14 +73,13 @@ def evaluate_with_bias(
         evaluation = _evaluate(model, train_set, test_set, val_set, rating_threshold, ours)
         users = find(ids_of(test_set.uid_map), evaluation.per_user["user"])
         for name, value in evaluation.summary.items():
-            if any(
-                name.startswith((f"{m.metric}@", f"{m.metric}_")) and name.endswith(f"@{m.k}")
-                for m in ours
-            ):
-                result.metric_avg_results[name] = value
+            if any(metric.reports(name) for metric in ours):
+                # Cornac's Recall, for one, can differ from ours. It keeps its column.
+                column = f"pda_{name}" if name in result.metric_avg_results else name
+                result.metric_avg_results[column] = value
                 values = evaluation.per_user.get(name)
                 per_user = {} if values is None else dict(zip(users.tolist(), values, strict=True))
-                result.metric_user_results[name] = per_user
+                result.metric_user_results[column] = per_user
     return result
 
 

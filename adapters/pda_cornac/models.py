@@ -3,6 +3,7 @@
 import io
 import logging
 import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -12,10 +13,12 @@ from cornac.exception import ScoreException
 from cornac.models import Recommender
 
 import pda_plugins
-from pda_cornac.dataset import ids_of, is_copy, to_log
-from pda_plugins import InputError
+from pda_cornac.callbacks import reporting_epochs
+from pda_cornac.dataset import ids_of, is_copy, is_part_of_split, known_split, to_log
+from pda_plugins import InputError, Interactions
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import find
+from pda_plugins.models.factorization import FactorModel
 
 _CORNAC_NAMES = {"factors": "k", "epochs": "max_iter", "l2": "lambda_reg", "threads": "num_threads"}
 logger = logging.getLogger("pda_plugins.cornac")
@@ -30,6 +33,8 @@ class CoreModel(Recommender):
 
     core_class: ClassVar[type[pda_plugins.Recommender]]
     val_set: Dataset | None
+    callbacks: Sequence[Callable[..., Any]] = ()  # each is called with (model, epoch, logs)
+    _awaits_test_rows = False  # whether the forecast rests on a guess about the split
     _same_items = False  # whether Cornac's indices are the core's codes, as under StageSplit
 
     def __init__(
@@ -51,8 +56,12 @@ class CoreModel(Recommender):
 
     def _changed(self) -> dict[str, Any]:
         """The options that the user set. The others' defaults can depend on them."""
-        current = {key: getattr(self, key) for key in self._keys().values()}
-        return {k: v for k, v in current.items() if v is not self._defaults.get(k, ...)}
+        changed = {}
+        for key in self._keys().values():
+            value, default = getattr(self, key), self._defaults.get(key, ...)
+            if type(value) is not type(default) or value != default:
+                changed[key] = value
+        return changed
 
     def _new_core(self, given: dict[str, Any] | None = None) -> pda_plugins.Recommender:
         given = self._changed() if given is None else given
@@ -65,43 +74,76 @@ class CoreModel(Recommender):
 
     def clone(self, new_params: dict[str, Any] | None = None) -> Self:
         """As Cornac's, but a misspelt parameter is an error and not a search over nothing."""
-        cornacs = {"name": self.name, "trainable": self.trainable, "verbose": self.verbose}
-        return type(self)(**cornacs | self._changed() | (new_params or {}))
+        # `load` turns `trainable` off to keep what was learned, of which a clone has nothing.
+        trainable = self.trainable or self.is_fitted
+        cornacs = {"name": self.name, "trainable": trainable, "verbose": self.verbose}
+        model = type(self)(**cornacs | self._changed() | (new_params or {}))
+        model.callbacks = self.callbacks
+        return model
 
     def fit(self, train_set: Dataset, val_set: Dataset | None = None) -> Self:
         """Train, stopping early on `val_set` if there is one and restoring the best epoch."""
-        super().fit(train_set, val_set)
-        if self.trainable:
-            self._fit_core(train_set, val_set)
-        self._users = find(self.core.train.user_ids, ids_of(train_set.uid_map))
-        self._items = find(self.core.train.item_ids, ids_of(train_set.iid_map)[: self.num_items])
-        self._same_items = np.array_equal(self._items, self.core.item_codes())
-        return self
-
-    def _fit_core(self, train_set: Dataset, val_set: Dataset | None) -> None:
-        if train_set.timestamps is None and "n_stages" in self._keys():
+        if not self.trainable and not self.is_fitted:
+            raise InputError(f"{self.name} has learned nothing yet, so it needs trainable=True.")
+        if self.trainable and train_set.timestamps is None and "n_stages" in self._keys():
             raise InputError(
                 f"{self.name} needs timestamps. Read the data with fmt='UIRT', and pass fmt='UIRT' "
                 "to the evaluation method too. PDG is the variant that needs none."
             )
-        validation = None if val_set is None else to_log(val_set)
-        self.core = self._new_core().fit(to_log(train_set), validation)
+        super().fit(train_set, val_set)
+        self._awaits_test_rows = False
+        if not self.trainable:
+            self._match_indices(self.core.train)
+            return self
+        self._fit_core(to_log(train_set))
+        if self._depends_on_split() and self.core.details["cut_in_time"] is None:
+            self._awaits_test_rows = is_part_of_split(train_set)
+        return self
+
+    def _fit_core(self, train: Interactions) -> None:
+        validation = None if self.val_set is None else to_log(self.val_set)
+        self.core = self._new_core()
+        self._match_indices(train)
+        if self.callbacks and isinstance(self.core, FactorModel):  # the others have no epochs
+            with reporting_epochs(self.core, self._call_back):
+                self.core.fit(train, validation)
+        else:
+            self.core.fit(train, validation)
+
+    def _call_back(self, epoch: int, logs: dict[str, float]) -> None:
+        for callback in self.callbacks:
+            callback(self, epoch, logs)
+
+    def _match_indices(self, train: Interactions) -> None:
+        """Find the core's code for each of Cornac's indices."""
+        self._users = find(train.user_ids, ids_of(self.uid_map))
+        self._items = find(train.item_ids, ids_of(self.iid_map)[: self.num_items])
+        self._same_items = np.array_equal(self._items, np.arange(train.n_items))
+
+    def _depends_on_split(self) -> bool:
+        """Whether the fit differs between test rows that lie in the future and other test rows."""
+        automatic = getattr(self.core.options, "forecast", None) == "auto"
+        return automatic or isinstance(self.core, pda_plugins.AutoPDA)
 
     def transform(self, test_set: Dataset) -> None:
         """Cornac calls this with the rows that it is about to evaluate on."""
-        if not self.trainable or not hasattr(self, "train_set"):
+        if not self.trainable or not hasattr(self, "train_set") or test_set is self.val_set:
             return
-        leaked = is_copy(self.val_set, test_set)
-        if leaked:
+        self._awaits_test_rows = False
+        train, must_refit = self.core.train, is_copy(self.val_set, test_set)
+        if must_refit:
             logger.warning("The validation rows are the test rows: refitting without them.")
             self.val_set = None
-        # Without a validation set, only now can PDA see whether it has a future to forecast.
-        guessed = self.core.details.get("cut_in_time", True) is None and self.forecast == "auto"
-        if leaked or guessed:
-            train = self.core.train
+        if self._depends_on_split() and known_split(self.train_set)[1] is None:
+            # Only now is it certain whether there is a future to forecast. The validation rows,
+            # if there are any, need not have been held out in the same way.
             later = train.precedes(to_log(test_set))
-            if leaked or later is False:
-                self.core = self._new_core().fit(replace(train, cut_in_time=later))
+            assumed = self.core.details["cut_in_time"] is not False
+            if later is not None:
+                train = replace(train, cut_in_time=later)
+                must_refit = must_refit or later != assumed
+        if must_refit:
+            self._fit_core(train)
 
     def score(self, user_idx: int, item_idx: int | None = None) -> Any:
         if self.is_unknown_user(user_idx) or self._users[user_idx] < 0:
@@ -126,6 +168,11 @@ class CoreModel(Recommender):
         self, user_idx: int, item_indices: Any = None, k: int = -1, **kwargs: Any
     ) -> tuple[Array, Array]:
         """As Cornac's, but a `k` above the number of candidates gives them all."""
+        if self._awaits_test_rows:
+            raise InputError(
+                f"{self.name} must know whether the test rows come after the training rows. Call "
+                "model.transform(test_set) after fit, as Experiment does, or choose a forecast."
+            )
         n_candidates = self.num_items if item_indices is None else len(item_indices)
         return super().rank(user_idx, item_indices, k if k < n_candidates else -1, **kwargs)
 

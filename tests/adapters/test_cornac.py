@@ -170,3 +170,44 @@ def test_defaults_follow_the_recipe_through_clone_and_a_users_backbone_trains(sp
     assert model.clone({"recipe": "fast", "backbone": "MF"}).learning_rate == 0.1
     model.fit(to_dataset(split.train, split.train, 0))
     assert np.abs(model.core.item_factors).max() > 0 and model.core.details["engine"] == "torch"
+
+
+def test_a_clone_of_a_loaded_model_trains_with_the_defaults_of_its_recipe(stages):
+    loaded = PDA.load(PDA(k=4, max_iter=1, patience=20).fit(stages.train_set).save("saved"))
+    clone = loaded.clone({"recipe": "paper"})
+    assert (clone.learning_rate, clone.batch_size) == (0.001, 2048)
+    assert (clone.k, clone.max_iter, clone.patience) == (4, 1, 20)
+    assert loaded.clone({"backbone": "LightGCN"}).learning_rate == 0.01
+    np.testing.assert_array_equal(loaded.clone().fit(stages.train_set).score(0), loaded.score(0))
+
+
+def test_cornacs_own_column_stays_beside_ours(rows):
+    method = partial(RatioSplit, rows, seed=0, rating_threshold=4)
+    model, recall = cornac.models.MostPop, Recall(k=20)
+    both = figures(with_bias_metrics(method()), model(), recall, BiasMetric("Recall"))
+    ours = figures(with_bias_metrics(method()), model(), BiasMetric("Recall"))
+    assert both["Recall@20"] == figures(method(), model(), recall)["Recall@20"]
+    assert both["pda_Recall@20"] == ours["Recall@20"] != both["Recall@20"]
+
+
+def test_callbacks_see_each_epoch_and_change_nothing(stages):
+    calls = []
+    model = PDA(k=4, max_iter=3)
+    model.callbacks = [lambda model, epoch, logs: calls.append((epoch, logs, model.score(0)))]
+    clone = model.clone().fit(stages.train_set, stages.val_set)
+    epochs, logs, scores = zip(*calls, strict=True)
+    assert epochs == (1, 2, 3) and all(0 < log["loss"] < 1 for log in logs)
+    assert max(log["val_score"] for log in logs) == clone.core.details["validation_recall"]
+    np.testing.assert_array_equal(scores[clone.core.details["best_epoch"] - 1], clone.score(0))
+    plain = PDA(k=4, max_iter=3).fit(stages.train_set, stages.val_set)
+    np.testing.assert_array_equal(plain.score(0), clone.score(0))
+    clone.core.save("model.pda")
+
+
+@pytest.mark.skipif(not hasattr(cornac.hyperopt, "OptunaSearch"), reason="needs a later Cornac")
+def test_optuna_can_prune_our_models(stages):
+    space = [Discrete("gamma", [0.1, 0.2])]
+    model, recall = PDA(k=4, max_iter=2), Recall(k=20)
+    search = cornac.hyperopt.OptunaSearch(model, space, recall, stages, n_trials=1)
+    search.fit(stages.train_set, stages.val_set)
+    assert list(search.study.trials[0].intermediate_values) == [1, 2]
