@@ -9,7 +9,7 @@ import pandas as pd
 
 from pda_plugins.data.arrays import Array, Rows, run_starts, sort_with_order
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.ids import compact, encode, find, recode
+from pda_plugins.data.ids import compact, encode, find, id_text, recode
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,15 +89,30 @@ class Interactions:
         return self.timestamps
 
     def precedes(self, other: "Interactions") -> bool | None:
-        """Whether the other log starts no earlier than this one ends; None without timestamps."""
+        """Whether the other log starts no earlier than this one ends; None without timestamps.
+
+        A hundredth of each log's rows may lie on the wrong side, so that strays do not decide.
+        """
         if self.timestamps is None or other.timestamps is None:
             return None
-        return bool(self.timestamps.max() <= other.timestamps.min())
+        if self.timestamps.max() <= other.timestamps.min():
+            return True
+        end = np.quantile(self.timestamps, 0.99, method="higher")
+        return bool(end <= np.quantile(other.timestamps, 0.01, method="lower"))
 
     @property
     def pair_keys(self) -> Array:
         """A number for each row's user-item pair, which orders pairs by user, then item."""
         return self.users.astype(np.int64) * self.n_items + self.items
+
+    def has_pairs_of(self, other: "Interactions") -> bool:
+        """Whether both logs have the same users and items, row by row."""
+        return (
+            id_text(self.user_ids).equals(id_text(other.user_ids))
+            and id_text(self.item_ids).equals(id_text(other.item_ids))
+            and np.array_equal(self.users, other.users)
+            and np.array_equal(self.items, other.items)
+        )
 
     def first_rows(self) -> Array:
         """The position of each user-item pair's earliest row, ordered by user, then item."""

@@ -6,6 +6,7 @@ latest rating, except in a cut in time, where that could come from the future.
 """
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, check_choice, check_count, check_share
 from pda_plugins.data.filters import core_rows, within
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.overlap import without_seen_pairs
 from pda_plugins.data.reading import Data, read_interactions
+from pda_plugins.data.strays import running_period
 from pda_plugins.data.timeline import DEFAULT_STAGES, cut_stages, is_lopsided, stage_of
 from pda_plugins.data.times import Moment, show_moment, to_moment
 
@@ -24,15 +27,43 @@ _HELD_OUT = 0.1
 class Split:
     """Training, validation (or None) and test rows.
 
+    A held-out row whose user-item pair is in an earlier part is left out, as no list may show it.
+    Parts that share whole rows are refused as a leak, unless `overlap` is "drop".
+
     A splitter also fills in `description`, `dropped` (rows by cause) and `rows` (the positions in
     the log of the three parts' rows). One of several folds has its number in `fold`.
     """
 
-    def __init__(self, train: Data, validation: Data | None, test: Data) -> None:
-        self.train = read_interactions(train)
-        self.validation = None if validation is None else read_interactions(validation)
-        self.test = read_interactions(test)
-        self.train = replace(self.train, cut_in_time=self.train.precedes(self.test))
+    def __init__(
+        self, train: Data, validation: Data | None, test: Data, *, overlap: str = "error"
+    ) -> None:
+        training, given_test = read_interactions(train), read_interactions(test)
+        earlier: dict[str, Interactions | None] = {"training": training}
+        n_given, validating = len(given_test), None
+        if validation is not None:
+            validating = read_interactions(validation)
+            n_given += len(validating)
+            validating = without_seen_pairs("validation", validating, earlier, overlap)
+        testing = without_seen_pairs(
+            "test", given_test, earlier | {"validation": validating}, overlap
+        )
+        training = replace(training, cut_in_time=training.precedes(testing))
+        self._hold(training, validating, testing)
+        self.dropped["repeated"] = n_given - len(testing) - len(validating or ())
+
+    @classmethod
+    def of_checked_parts(
+        cls, train: Interactions, validation: Interactions | None, test: Interactions
+    ) -> Self:
+        """For splitters, whose parts are apart by construction."""
+        split = cls.__new__(cls)
+        split._hold(train, validation, test)
+        return split
+
+    def _hold(
+        self, train: Interactions, validation: Interactions | None, test: Interactions
+    ) -> None:
+        self.train, self.validation, self.test = train, validation, test
         self.description = "given split"
         self.fold: int | None = None
         self.dropped: dict[str, int] = {}
@@ -81,17 +112,18 @@ def stage_split(
     edges = cut_stages(times, n_stages, stage_by)
     n_stages = len(edges) - 1
     description = f"{n_stages} stages of equal {stage_by}"
-    description += ", filtered on all rows (which leaks)" * (filter_on == "all")
+    if filter_on == "all":
+        description += ", filtered on all rows (which leaks)"
     stages = stage_of(times, edges)
     sizes = np.bincount(stages, minlength=n_stages)
-    if is_lopsided(sizes):
+    if is_lopsided(sizes) or (stage_by == "time" and running_period(times).is_stretched_by(times)):
         listing = "".join(
             f"\n  from {show_moment(edge)}: {size:,}"
             for edge, size in zip(edges[:-1], sizes, strict=True)
         )
         raise InputError(
-            "The stages leave almost nothing to test or to train on, as a few stray timestamps "
-            f"can. Rows per stage:{listing}\nKeep a date range with date_range (--start, --end), "
+            "Some stages are almost empty, as a few stray timestamps can leave them. "
+            f"Rows per stage:{listing}\nKeep a date range with date_range (--start, --end), "
             "or cut stages of equal size with stage_by='size' (--stage-by size)."
         )
     last = stages == n_stages - 1
@@ -235,9 +267,8 @@ def _assemble(
             "Lower min_count, or choose another split."
         )
     log = replace(log, stage_edges=None, cut_in_time=None)
-    split = Split(
-        log.take(train), log.take(validation) if len(validation) else None, log.take(test)
-    )
-    split.train = replace(split.train, stage_edges=edges, cut_in_time=cut_in_time)
+    training = replace(log.take(train), stage_edges=edges, cut_in_time=cut_in_time)
+    validating = log.take(validation) if len(validation) else None
+    split = Split.of_checked_parts(training, validating, log.take(test))
     split.description, split.dropped, split.rows = description, dropped, tuple(parts)
     return split

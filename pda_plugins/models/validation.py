@@ -6,6 +6,7 @@ from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.errors import InputError, examples
 from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.overlap import without_seen_pairs
 
 if TYPE_CHECKING:
     from pda_plugins.engine.topk import Request
@@ -30,6 +31,7 @@ class Validator:
     def __init__(self, model: "Recommender", validation: Interactions) -> None:
         train = model.train
         self._model, self.rows = model, validation
+        validation = without_seen_pairs("validation", validation, {"training": train}, "drop")
         self._wanted = validation.recoded(train.user_ids, train.item_ids)
         if not len(self._wanted.items):
             raise InputError(

@@ -13,6 +13,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.limits import check_memory
 from pda_plugins.data.reading import Data, read_interactions
+from pda_plugins.data.strays import trusted_times
 from pda_plugins.data.timeline import DEFAULT_STAGES, cut_stages, is_lopsided, stage_of
 
 logger = logging.getLogger(__name__)
@@ -22,7 +23,10 @@ _known: "WeakKeyDictionary[Interactions, dict[int | None, Stages]]" = WeakKeyDic
 
 @dataclass(frozen=True)
 class Stages:
-    """A log's distinct `pairs`, their `times`, and the `edges` of the stages that they fall in."""
+    """A log's distinct `pairs`, their `times`, and the `edges` of the stages that they fall in.
+
+    Stray times have been moved into the period in which the log ran.
+    """
 
     pairs: Interactions
     times: Array
@@ -39,7 +43,7 @@ class Stages:
 
     @classmethod
     def _cut(cls, pairs: Interactions, n_stages: int | None) -> Self:
-        times = pairs.times("Popularity by stage")
+        times = trusted_times(pairs.times("Popularity by stage"))
         if n_stages is None and pairs.stage_edges is not None:
             return cls(pairs, times, pairs.stage_edges)
         n_stages = n_stages or DEFAULT_STAGES
@@ -47,8 +51,7 @@ class Stages:
         sizes = stages.counts.sum(axis=1)
         if is_lopsided(sizes) and times.min() < times.max():
             logger.warning(
-                "Equal spans of time hold %s rows, as stray timestamps can cause. "
-                "Using stages of equal size.",
+                "Equal spans of time would hold %s rows. Using stages of equal size.",
                 ", ".join(map(str, sizes)),
             )
             return cls(pairs, times, cut_stages(times, n_stages, "size"))

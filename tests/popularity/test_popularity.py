@@ -51,7 +51,7 @@ def test_a_stray_timestamp_does_not_become_the_forecast(log, caplog):
     frame = log.to_frame()
     frame.loc[0, "timestamp"] = 2_000_000_000
     assert (pda.MostRecent().fit(frame).item_scores > 0).sum() > 50
-    assert "stages of equal size" in caplog.text
+    assert "do not set the clock" in caplog.text
 
 
 def test_an_item_that_straddles_a_cut_goes_to_the_more_popular_group():

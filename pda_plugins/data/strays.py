@@ -1,0 +1,83 @@
+"""Finding the few rows whose times lie apart from the rest, so that they do not set the clock."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.times import show_moment
+
+_FEW = 0.02  # the largest share of the rows that can be strays, at each end
+_NEIGHBOURS = 0.1  # the share of the rows, next to those, that shows the usual pace
+_THINNING = 20  # strays come at least this many times more slowly than their neighbours
+_NOTABLE = 0.25  # the share of a log's length from which strays distort its stages
+logger = logging.getLogger(__name__)
+
+
+class Period(NamedTuple):
+    """The first and the last time at which a log was really running."""
+
+    first: float
+    last: float
+
+    @property
+    def length(self) -> float:
+        return self.last - self.first
+
+    def is_stretched_by(self, times: Array) -> bool:
+        """Whether equal spans of these times would be much longer than those of the period."""
+        return bool(np.ptp(times) > (1 + _NOTABLE) * self.length)
+
+
+def running_period(times: Array) -> Period:
+    """From the first row to the last, leaving out strays."""
+    n_few = int(_FEW * len(times))
+    if n_few == 0:
+        return Period(times.min(), times.max())
+    n_outer = n_few + int(_NEIGHBOURS * len(times))
+    parted = np.partition(times, [n_outer, len(times) - n_outer - 1])
+    first = -_last_usual_time(np.sort(-parted[:n_outer]), n_few)
+    last = _last_usual_time(np.sort(parted[-n_outer:]), n_few)
+    # Many logs start slowly, and their first rows matter only if they stretch the stages.
+    earliest = parted[:n_outer].min()
+    if first - earliest <= _NOTABLE * (last - first):
+        first = earliest
+    return Period(first, last)
+
+
+def _last_usual_time(times: Array, n_few: int) -> float:
+    """Where the pace of these rising times drops for good, looking among the last `n_few`."""
+    neighbours = times[:-n_few]
+    duration = neighbours[-1] - neighbours[0]
+    if duration == 0:
+        return times[-1]
+    slowest_pace = len(neighbours) / duration / _THINNING
+    # For each possible end: the rows that this pace would bring after it, less those that came.
+    ends = times[-n_few - 1 :]
+    shortfalls = slowest_pace * (times[-1] - ends) - np.arange(n_few, -1, -1)
+    end = ends[np.argmax(shortfalls)]
+    is_usual_pause = times[-1] - end <= 2 * np.diff(neighbours).max()  # a night, or a weekend
+    return times[-1] if is_usual_pause else end
+
+
+def trusted_times(times: Array) -> Array:
+    """The times, with each stray moved to the nearer end of the period in which the log ran.
+
+    A row that is later than the end by more than the log's length has a false date. It is moved to
+    the start, where it says nothing about what is popular now.
+    """
+    period = running_period(times)
+    is_stray = (times < period.first) | (times > period.last)
+    if not is_stray.any():
+        return times
+    logger.log(
+        logging.WARNING if period.is_stretched_by(times) else logging.INFO,
+        "The log runs from %s to %s. Its %s rows with stray times count, but do not set the clock.",
+        show_moment(period.first),
+        show_moment(period.last),
+        f"{is_stray.sum():,}",
+    )
+    trusted = np.clip(times, period.first, period.last)
+    trusted[times > period.last + period.length] = period.first
+    return trusted
