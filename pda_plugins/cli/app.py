@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -59,6 +60,9 @@ def main() -> None:
     # Searching the libraries' long-lived objects for cycles took a fifth of a short command's time.
     gc.set_threshold(30_000)
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would redirect in its legacy code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logger = logging.getLogger("pda_plugins")
     logger.handlers, logger.propagate = [_StandardError()], False
     logger.setLevel(logging.DEBUG if os.environ.get("PDA_DEBUG") else logging.INFO)
@@ -66,6 +70,6 @@ def main() -> None:
         app()
     except (InputError, OSError, MemoryError) as error:
         logger.debug("The error arose here:", exc_info=True)
-        cause = "There is not enough memory. " * isinstance(error, MemoryError)
+        cause = "There is not enough memory. " if isinstance(error, MemoryError) else ""
         print(f"Error: {cause}{error}", file=sys.stderr)
         sys.exit(2)

@@ -26,20 +26,20 @@ def fit(
 ) -> None:
     """Choose options on the latest rows, refit on all rows, and save the model."""
     from pda_plugins import InputError, k_core
+    from pda_plugins.models.storage import check_target
     from pda_plugins.study.refit import choose_and_refit
     from pda_plugins.study.spec import build_model, parse_model
 
     logger = logging.getLogger(__name__)
     if parse_model(model).innermost.framework is not None:
         raise InputError(f"{model} is saved by its framework. `pda models` lists ours.")
-    flags.check_output(out, data)
+    check_target(out)
     build = partial(build_model, model, seed=seed, threads=threads)
     build()  # a mistake in the text shows before the log is read
     log = flags.read_log(data, **reading)
     if min_count > 1:
         n_rows, log = len(log), k_core(log, min_count)
         logger.info("%s rows fall below --min-count.", f"{n_rows - len(log):,}")
-    out.parent.mkdir(parents=True, exist_ok=True)
     fitted = choose_and_refit(build, log, budget or [], k)
     fitted.save(out)
     print(f"Saved {fitted}, fitted on {fitted.train}, as {out}")

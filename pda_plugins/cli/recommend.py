@@ -26,11 +26,13 @@ def recommend(
 ) -> None:
     """Print each user's top k unseen items as CSV."""
     from pda_plugins import load
-    from pda_plugins.data.writing import to_csv, write_csv
+    from pda_plugins.data.writing import check_replaceable, to_csv, write_csv
     from pda_plugins.report.machine import print_json
 
+    if out is not None:
+        flags.check_output(out, file, counts)
+        check_replaceable(out, "a file of lists from this command", _is_our_lists)
     model = load(file)
-    flags.check_output(out, file, counts)
     steering = {"forecast": counts, "inference_gamma": inference_gamma}
     model = model.adjusted(**{n: value for n, value in steering.items() if value is not None})
     lists = model.recommend(user or None, k, unknown=unknown)
@@ -40,3 +42,7 @@ def recommend(
         print_json(lists.to_dict("records"))
     elif out is None:
         print(to_csv(lists), end="")
+
+
+def _is_our_lists(start: bytes) -> bool:
+    return start.splitlines()[0] == b"user,item,rank,score"

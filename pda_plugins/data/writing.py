@@ -1,24 +1,59 @@
 """Writing files whole or not at all, and CSV that a spreadsheet will not run."""
 
+import shutil
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
+from pda_plugins.data.errors import InputError
+
 # Text that a spreadsheet would take for a formula. Apostrophes before it make escaping reversible.
 _FORMULA = r"'*(?:[=@\t\r]|[-+](?![\d.]*$))"
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a temporary path, which takes the place of `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+def check_replaceable(path: Path, kind: str, is_ours: Callable[[bytes], bool]) -> None:
+    """Refuse, before any work, a path that we cannot write or whose content is not ours to lose.
+
+    `is_ours` tells from the first bytes of a file whether it is of the `kind` that we will write.
+    """
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(100)
+        if start and not is_ours(start):
+            raise InputError(f"{path} exists, and is not {kind}. Move it, or write to another.")
+    elif path.exists():
+        raise InputError(f"{path} exists, and is not a file. Name a file to write.")
+    check_writable(path.resolve().parent)
+
+
+def check_writable(folder: Path) -> None:
+    """Try to write in the folder or, if it is still to be made, in the nearest one above it."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"Nothing can be written in {folder}: {error.strerror}.") from error
+
+
+@contextmanager
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """Give a temporary path, which takes the place of `path` only if the block succeeds.
+
+    A file that exists keeps its permissions. A new one is for its owner alone if `private`.
+    """
+    target = path.resolve()  # so that a link stays a link
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}.partial")
+    try:
+        partial.touch(0o600 if private or target.exists() else 0o666)
         yield partial
-        partial.replace(path)
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
     except OSError as error:  # which names no file, or the temporary one
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:

@@ -38,6 +38,7 @@ class Recommender(ABC):
     adjustable: ClassVar[tuple[str, ...]] = ()  # options that can change without retraining
     tunes_itself: ClassVar[bool] = False  # whether it holds out its own rows when given none
     personalised: bool = True
+    depends_on_seed: bool = True  # whether another seed can give another fit
     options: Any
 
     def __init__(self, **options: Any) -> None:
@@ -118,6 +119,15 @@ class Recommender(ABC):
         if self._train is None:
             raise InputError(f"{type(self).__name__} is not fitted yet. Call fit first.")
         return self._train
+
+    def was_fitted_on(self, pairs: Interactions) -> bool:
+        """Whether these distinct pairs are the training pairs, with their ratings and times."""
+        train = self.train
+        return pairs is train or (
+            train.has_pairs_of(pairs)
+            and np.array_equal(train.ratings, pairs.ratings)  # type: ignore[arg-type]
+            and np.array_equal(train.timestamps, pairs.timestamps)  # type: ignore[arg-type]
+        )
 
     def user_codes(self, users: Any) -> Array:
         """Positions in `self.train.user_ids`. An unknown user is an error."""
@@ -214,7 +224,10 @@ class Recommender(ABC):
         return scores
 
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
-        """Write the options, the training pairs and every public attribute. `load` reads them."""
+        """Write the options, the training pairs and every public attribute. `load` reads them.
+
+        A new file is for its owner alone, since it holds the log. Only a model file is replaced.
+        """
         names = [name for name, cls in plugins.registered("model").items() if cls is type(self)]
         if not names:
             raise InputError(
@@ -223,7 +236,8 @@ class Recommender(ABC):
             )
         stored = storage.Stored(names[0], self.options.model_dump(), self.train, self.state())
         if isinstance(file, str | PathLike):
-            with replacing(Path(file)) as partial, partial.open("wb") as opened:
+            storage.check_target(Path(file))
+            with replacing(Path(file), private=True) as partial, partial.open("wb") as opened:
                 storage.write(opened, stored)
         else:
             storage.write(file, stored)

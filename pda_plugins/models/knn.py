@@ -47,6 +47,7 @@ class UserKNN(Recommender):
     """
 
     options_class: ClassVar[type[Options]] = UserKNNOptions
+    depends_on_seed = False
 
     @property
     def predicts_ratings(self) -> bool:

@@ -22,6 +22,7 @@ _HALF_LIVES = tuple(2.0**power for power in range(-7, 5))
 
 class SharedScores(Recommender):
     personalised = False
+    depends_on_seed = False
     item_scores: Array
 
     def score(self, users: Any, items: Any = None) -> Array:

@@ -1,7 +1,6 @@
 """The model file: a NumPy `.npz` archive of plain arrays, one of which is a JSON header."""
 
 import json
-import zipfile
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -12,6 +11,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.ids import id_text
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.writing import check_replaceable
 
 FORMAT, VERSION = "pda-plugins model", 1
 _TRAIN_ARRAYS = ("items", "ratings", "timestamps", "stage_edges")
@@ -24,6 +24,12 @@ class Stored(NamedTuple):
     options: dict[str, Any]
     train: Interactions
     state: dict[str, Any]
+
+
+def check_target(path: Path) -> None:
+    """Refuse a path that cannot be written, or that holds anything but a model file."""
+    # A zip file names its first member at byte 30.
+    check_replaceable(path, "a model file", lambda start: start[30:].startswith(b"train."))
 
 
 def write(file: IO[bytes], stored: Stored) -> None:
@@ -63,20 +69,34 @@ def _listed(ids: pd.Index) -> list[Any]:
 
 
 def read(file: Path | IO[bytes]) -> Stored:
+    if isinstance(file, Path):
+        try:
+            opened = file.open("rb")
+        except OSError as error:
+            raise InputError(f"{file} cannot be opened: {error.strerror}.") from error
+        with opened:
+            return _read(opened, str(file))
+    return _read(file, "The file")
+
+
+def _read(file: IO[bytes], name: str) -> Stored:
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            # NumPy stops where an array's own header says, which can be short of the checksum.
+            if archive.zip is None or archive.zip.testzip() is not None:
+                raise ValueError("wrong checksum")
             header = json.loads(archive["header"].tobytes())
             if header["format"] != FORMAT:
-                raise KeyError("format")
+                raise ValueError("another format")
             is_newer = header["version"] > VERSION
             stored = None if is_newer else _unpack(header, dict(archive))
-    except OSError as error:
-        raise InputError(f"{file} cannot be opened: {error.strerror}.") from error
-    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{file} is not a pda-plugins model file, or is damaged.") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile and its decompressors have a dozen ways to fail
+        raise InputError(f"{name} is not a pda-plugins model file, or is damaged.") from error
     if stored is None:
         raise InputError(
-            f"{file} has format version {header['version']}, and this release reads up to "
+            f"{name} has format version {header['version']}, and this release reads up to "
             f"{VERSION}. Upgrade pda-plugins."
         )
     return stored

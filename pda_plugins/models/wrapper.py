@@ -7,20 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.ids import id_text
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.base import Recommender, load
 from pda_plugins.models.pairwise import BPRMF
 
 INNER = "model."  # an option of the wrapped model, where a study names it
-_INNER_DETAILS = ("engine", "factors", "max_epochs", "epochs", "best_epoch")
+_INNER_DETAILS = ("engine", "factors", "max_epochs", "epochs", "best_epoch", "notes")
 
 
 class Wrapper(Recommender):
     """Wraps `model`, by default BPRMF, and never changes it.
 
     Around a fitted model it is ready at once. `fit` keeps that model if it is given the same
-    pairs, and otherwise trains a copy.
+    rows, with the same ratings and times, and otherwise trains a copy.
     """
 
     def __init__(self, model: Recommender | None = None, **options: Any) -> None:
@@ -49,6 +48,10 @@ class Wrapper(Recommender):
         return self._model.personalised
 
     @property
+    def depends_on_seed(self) -> bool:  # type: ignore[override]
+        return self._model.depends_on_seed
+
+    @property
     def is_fitted(self) -> bool:
         return super().is_fitted or self._was_given_fitted
 
@@ -59,7 +62,7 @@ class Wrapper(Recommender):
         return super().train
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
-        if not (self._was_given_fitted and _same_pairs(self._model.train, train)):
+        if not (self._was_given_fitted and self._model.was_fitted_on(train)):
             self._model, self._was_given_fitted = copy.copy(self._model), False
             self._model.fit(train, validation)
         self.details |= {n: v for n, v in self._model.details.items() if n in _INNER_DETAILS}
@@ -85,11 +88,3 @@ class Wrapper(Recommender):
 
 def _as_inner(options: dict[str, Any]) -> dict[str, Any]:
     return {INNER + name: value for name, value in options.items()}
-
-
-def _same_pairs(first: Interactions, second: Interactions) -> bool:
-    return first is second or (
-        id_text(first.user_ids).equals(id_text(second.user_ids))
-        and id_text(first.item_ids).equals(id_text(second.item_ids))
-        and np.array_equal(first.pair_keys, second.pair_keys)
-    )

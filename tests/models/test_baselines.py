@@ -178,3 +178,15 @@ def test_nested_wrappers_are_saved_whole(split):
 def test_only_a_recommender_can_be_wrapped():
     with pytest.raises(pda.InputError, match="as_recommender"):
         pda.Adjusted("BPRMF")
+
+
+@pytest.mark.parametrize(
+    ("model", "column"), [(pda.UserKNN, "rating"), (pda.DecayPop, "timestamp")]
+)
+def test_a_wrapper_refits_its_model_on_the_same_pairs_with_other_values(log, model, column):
+    frame = log.to_frame()
+    changed = frame.assign(**{column: frame[column].to_numpy()[::-1]})
+    fitted = model().fit(frame)
+    assert pda.XQuAD(fitted).fit(frame).model is fitted
+    expected = pda.XQuAD(model()).fit(changed).recommend()
+    assert pda.XQuAD(fitted).fit(changed).recommend().equals(expected)
