@@ -33,7 +33,7 @@ def main(out: str = "autopda-results") -> None:
         print_table((name, "95% interval of Recall@20", *METRICS), rows)
         unaided = without_validation(name, [run.seed for run in comparison.outcomes[0].runs])
         print(f"AutoPDA without validation rows: {unaided:.4f}")
-        print(f"Within noise of AutoPDA: {analysis.within_noise_of('AutoPDA', 'Recall@20')}\n")
+        print(analysis.comparison.gaps("Recall@20", against="AutoPDA"), end="\n\n")
         gains.append(recalls["AutoPDA"] / recalls["PDA"])
         unaided_gains.append(unaided / recalls["PDA"])
         best_other = recalls.drop("AutoPDA").max()

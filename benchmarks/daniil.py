@@ -14,8 +14,8 @@ from benchmarks.logs import DATA, STUDIES
 from benchmarks.targets import Targets
 from pda_plugins.evaluation.significance import SIGNIFICANT
 from pda_plugins.report.terminal import print_table
-from pda_plugins.study.comparison import Outcome
 from pda_plugins.study.definition import read_definition
+from pda_plugins.study.outcomes import Outcome
 from pda_plugins.study.planning import Plan
 from pda_plugins.study.running import run_plan
 from pda_plugins.study.store import Store

@@ -21,7 +21,8 @@ def python(file: Path, _: str) -> Iterator[str]:
     import pda_plugins as pda
     from pda_plugins.report.publishing import publish
     from pda_plugins.study.cells import Fit, Variant
-    from pda_plugins.study.comparison import Comparison, Outcome, Run
+    from pda_plugins.study.comparison import Comparison
+    from pda_plugins.study.outcomes import Outcome, Run
 
     yield "import"
     log = pda.read_interactions(file)

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 import pda_plugins as pda
 from benchmarks.logs import DATA
+from pda_plugins import plugins
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -36,6 +37,25 @@ def log():
 @pytest.fixture(scope="session")
 def split(log):
     return pda.stage_split(log, min_count=3)
+
+
+@pytest.fixture
+def register():
+    """Register a plugin with these models, until the test ends."""
+    registered = []
+
+    def add(models):
+        class Plugin:
+            @pda.hookimpl
+            def pda_models(self):
+                return models
+
+        registered.append(Plugin())
+        plugins.manager().register(registered[-1])
+
+    yield add
+    for plugin in registered:
+        plugins.manager().unregister(plugin)
 
 
 @pytest.fixture

@@ -37,6 +37,9 @@ def compare(
     ties: Annotated[Literal["random", "id"], Option(help="How equal scores rank.")] = "random",
     scenario: flags.Scenario = None,
     seed: flags.Seed = 0,
+    seeds: Annotated[
+        int, Option(min=1, max=100, help="How many seeds to run, from --seed on. A lead needs 3+.")
+    ] = 1,
     baseline: Annotated[flags.Text, Option(help="The report's baseline [the first model].")] = None,
     report: flags.Report = True,
     workers: Annotated[int, Option(min=1, help="Local processes.")] = 1,
@@ -55,7 +58,7 @@ def compare(
         "data": {"log": data, "scenario": scenario, "scenario_seed": seed} | reading,
         "split": splitting,
         "models": list(dict.fromkeys(model or DEFAULT_MODELS)),
-        "seeds": seed,
+        "seeds": list(range(seed, seed + seeds)),
         "k": k or 20,
         "factors": factors,
         "ties": ties,

@@ -29,12 +29,12 @@ def run(
     """Run a study, or what is missing of it: data x models x options x folds x seeds."""
     from pda_plugins.report.publishing import run_study
     from pda_plugins.report.terminal import plan_text
+    from pda_plugins.study.folder import Folder
     from pda_plugins.study.planning import Plan
-    from pda_plugins.study.store import Store
 
     plan, out = Plan(study, data_dir), out or Path(f"{study.stem}-results")
     if dry_run:
-        print(plan_text(plan, Store(out)))
+        print(plan_text(plan, Folder(out).store))
     else:
         show(
             run_study(

@@ -27,8 +27,9 @@ def pool(folds: Sequence[Evaluation]) -> Evaluation:
             popularity = sums[metric.replace("PopCorr", "popularity")]
             summary[name] = correlation(popularity.to_numpy(), sums[f"recommended@{k}"].to_numpy())
     counts = {name: sum(fold.counts.get(name, 0) for fold in folds) for name in folds[0].counts}
-    if "share_cut_in_tie" in counts:
-        counts["share_cut_in_tie"] /= len(folds)
+    for name in counts:
+        if name.startswith("share_"):
+            counts[name] /= len(folds)
     per_user = pd.concat([fold.per_user for fold in folds], ignore_index=True)
     return Evaluation(summary, per_user, sums.reset_index(), counts)
 

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pda_plugins.evaluation.uncertainty import LEVEL, bootstrap_means, interval, paired_p_values
-from pda_plugins.study.comparison import Comparison, Outcome
+from pda_plugins.evaluation.uncertainty import interval, resample
+from pda_plugins.study.comparison import Comparison
+from pda_plugins.study.outcomes import Outcome
 
 BIAS = ("ARP", "PL", "PopCorr", "Coverage", "Gini")
 
@@ -29,6 +30,11 @@ class Analysis:
     def n_seeds(self) -> int:
         return max(len(outcome.runs) for outcome in self.outcomes.values())
 
+    @property
+    def sound(self) -> pd.DataFrame:
+        """The means of the models that are not degenerate."""
+        return self.means.drop(list(self.comparison.degenerate))
+
     def by_seed(self, metric: str) -> pd.DataFrame:
         """Seeds x labels."""
         runs = {label: outcome.runs for label, outcome in self.outcomes.items()}
@@ -40,9 +46,9 @@ class Analysis:
     def uncertainty(self) -> dict[str, pd.DataFrame]:
         """For accuracy, ARP and PL: the interval, the spread over seeds, and the baseline's gap."""
         metrics = (self.at(name) for name in ("Recall", "NDCG", "ARP", "PL"))
-        values = {m: self.comparison.users(m) for m in metrics if m in self.means}
-        resamples, tables = bootstrap_means(pd.concat(values, axis=1)), {}
-        for metric, users in values.items():
+        samples = {m: self.comparison.sample(m) for m in metrics if m in self.means}
+        resamples, tables = resample(samples), {}
+        for metric in samples:
             resampled, means = resamples[metric], self.means[metric]
             base = resampled[self.baseline]
             change = interval(100 * resampled.sub(base, axis=0).div(base.abs(), axis=0))
@@ -53,15 +59,9 @@ class Analysis:
                 change=100 * (means - own_base) / abs(own_base),
                 change_low=change.low,
                 change_high=change.high,
-                p_holm=paired_p_values(users, self.baseline),
+                p_holm=self.comparison.gaps(metric, self.baseline)["p"],
             )
         return tables
-
-    def within_noise_of(self, label: str, metric: str) -> list[str]:
-        """The models that a paired test cannot tell from this one, or that a seed ranks higher."""
-        p_values = paired_p_values(self.comparison.users(metric), label)
-        seeds = self.by_seed(metric)
-        return [n for n, p in p_values.items() if p >= LEVEL or (seeds[n] >= seeds[label]).any()]
 
     def lift(self, label: str) -> int:
         """1 if the lists are more popular than the profiles, -1 if less, 0 if within noise."""

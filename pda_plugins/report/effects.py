@@ -16,6 +16,7 @@ class Effect:
 
     `largest` is each bias metric's largest change. `flips` holds the pairs, lower PL first, in
     which one's lists are less popular than the users' profiles and the other's are more so.
+    `is_tested` says whether the runs show how far training alone moves those figures.
     """
 
     model: str
@@ -24,6 +25,7 @@ class Effect:
     n_pairs: int
     largest: pd.Series
     flips: list[tuple[str, str]]
+    is_tested: bool
 
 
 def option_effects(analysis: Analysis) -> list[Effect]:
@@ -49,5 +51,6 @@ def option_effects(analysis: Analysis) -> list[Effect]:
             if analysis.lift(a) * analysis.lift(b) < 0
         ]
         distinct = list({repr(value): value for value in values}.values())
-        effects.append(Effect(model, option, distinct, len(own), changes.max(), flips))
+        is_tested = all(analysis.outcomes[n].shows_training_noise for pair in own for n in pair)
+        effects.append(Effect(model, option, distinct, len(own), changes.max(), flips, is_tested))
     return effects

@@ -3,11 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import pandas as pd
+
 from pda_plugins.report.analysis import Analysis
 from pda_plugins.report.effects import Effect
+from pda_plugins.study.evidence import Verdict
 from pda_plugins.study.running import FEW_USERS
 
 _LIFT = {1: "more popular than", -1: "less popular than", 0: "within noise of"}
+_OVER_USERS = "95% interval over users alone:"
+_MOST_NAMED = 3
 
 
 def model_findings(analysis: Analysis, effects: list[Effect]) -> Iterator[str]:
@@ -16,78 +21,122 @@ def model_findings(analysis: Analysis, effects: list[Effect]) -> Iterator[str]:
         yield f"Failed, and so left out: {_listed(failed)}."
     if not analysis.outcomes:
         return
-    if analysis.accuracy is not None:
+    yield from _degenerate(comparison.degenerate)
+    if analysis.accuracy is not None and len(analysis.sound):
         yield from _accuracy(analysis, analysis.accuracy)
-    yield from _bias(analysis)
-    for effect in effects:
-        moved = (
-            f"{effect.model}'s {effect.option} moves PL by up to {effect.largest['PL']:.1f} points"
-        )
-        if effect.flips:
-            low, high = effect.flips[0]
-            yield (
-                f"{moved}, and flips the conclusion: lists are less popular than users' profiles "
-                f"under {low}, and more popular under {high}."
-            )
-        else:
-            yield f"{moved}, without flipping the conclusion."
+    yield from bias_findings(analysis)
+    yield from map(_effect, effects)
     n_users = max(outcome.pooled.counts["users"] for outcome in analysis.outcomes.values())
     if n_users < FEW_USERS:
         yield f"Only {n_users:.0f} users were judged, which is too few to compare models."
 
 
+def _degenerate(reasons: dict[str, str]) -> Iterator[str]:
+    labels = list(reasons)
+    for label in labels[:_MOST_NAMED]:
+        yield f"{label} is degenerate, and is left out of the rankings: {reasons[label]}."
+    if labels[_MOST_NAMED:]:
+        yield f"Also degenerate and left out: {', '.join(labels[_MOST_NAMED:])}."
+
+
+def _effect(effect: Effect) -> str:
+    moved = f"{effect.model}'s {effect.option} moves PL by up to {effect.largest['PL']:.1f} points"
+    if not effect.is_tested:
+        return (
+            f"{effect.model}'s runs with different {effect.option} lie up to "
+            f"{effect.largest['PL']:.1f} points of PL apart. One seed cannot show how much of that "
+            "is the noise of training."
+        )
+    if not effect.flips:
+        return f"{moved}, without flipping the conclusion."
+    low, high = effect.flips[0]
+    return (
+        f"{moved}, and flips the conclusion: lists are less popular than users' profiles "
+        f"under {low}, and more popular under {high}."
+    )
+
+
 def _accuracy(analysis: Analysis, metric: str) -> Iterator[str]:
-    ranked = analysis.means[metric].sort_values(ascending=False, kind="stable")
+    ranked = analysis.sound[metric].sort_values(ascending=False, kind="stable")
     best = ranked.index[0]
     bounds = analysis.uncertainty[metric].loc[best]
-    figure = f"{metric} of {ranked[best]:.4f} (95% interval {bounds.low:.4f} to {bounds.high:.4f})"
+    kind = "95% interval" if analysis.outcomes[best].shows_training_noise else _OVER_USERS
+    figure = f"{metric} of {ranked[best]:.4f} ({kind} {bounds.low:.4f} to {bounds.high:.4f})"
     if len(ranked) == 1:
         yield f"{best} has a {figure}."
         return
-    close = analysis.within_noise_of(best, metric)
-    if close:
-        yield f"{best} has the highest {figure}. Its lead over {_listed(close)} is within noise."
-    else:
-        yield f"{best} has the highest {figure}. Its lead over every other model is beyond noise."
-    shared = [n for n in ranked.index if analysis.outcomes[n].details.get("personalised") is False]
-    if shared and len(shared) < len(ranked):
-        if shared[0] == best:
-            yield f"A non-personalised baseline wins: no personalised model beats {best}."
-        elif shared[0] in close:
-            yield f"{shared[0]} is not personalised, yet no model is clearly more accurate."
-        elif beaten := [
-            n for n in ranked.index if n not in shared and ranked[n] < ranked[shared[0]]
-        ]:
-            yield f"{shared[0]} is not personalised, yet scores above {_listed(beaten)}."
-    if (
-        analysis.comparison.baseline is not None
-        and best != analysis.baseline
-        and math.isfinite(bounds.change)
-    ):
+    all_verdicts = analysis.comparison.gaps(metric, best)["verdict"]
+    verdicts = all_verdicts[ranked.index[1:]]
+    yield f"{best} has the highest {figure}. {_lead(analysis, best, verdicts)}"
+    yield from _against_popularity(analysis, ranked, verdicts)
+    baseline = analysis.baseline
+    is_named = analysis.comparison.baseline is not None
+    if is_named and best != baseline and math.isfinite(bounds.change):
+        is_tested = all(analysis.outcomes[n].shows_training_noise for n in (best, baseline))
         yield (
-            f"Against the baseline {analysis.baseline}, {best} changes {metric} by "
-            f"{bounds.change:+.1f}% ({bounds.change_low:+.1f}% to {bounds.change_high:+.1f}%)."
+            f"Against the baseline {baseline}, {best} changes {metric} by {bounds.change:+.1f}% "
+            f"({'95% interval' if is_tested else _OVER_USERS} {bounds.change_low:+.1f}% to "
+            f"{bounds.change_high:+.1f}%)."
         )
 
 
-def _bias(analysis: Analysis) -> Iterator[str]:
+def _lead(analysis: Analysis, best: str, verdicts: pd.Series) -> str:
+    labels = {verdict: list(verdicts.index[verdicts == verdict]) for verdict in Verdict}
+    if len(labels[Verdict.CLEAR]) == len(verdicts):
+        return "Its lead over every other model is beyond noise."
+    sentences = []
+    if labels[Verdict.NOISE]:
+        sentences.append(f"Its lead over {_listed(labels[Verdict.NOISE])} is within noise.")
+    if untested := labels[Verdict.UNTESTED]:
+        outcomes = [analysis.outcomes[label] for label in (best, *untested)]
+        if not outcomes[0].details:
+            remedy = "that needs lists from several trainings"
+        elif any(outcome.variant.fixes_seed for outcome in outcomes):
+            remedy = "take the seed out of the models' options, and run several seeds (--seeds 5)"
+        else:
+            remedy = "run several seeds (--seeds 5)"
+        sentences.append(
+            f"One seed cannot show whether its lead over {_listed(untested)} would survive "
+            f"another training: {remedy}."
+        )
+    return " ".join(sentences)
+
+
+def _against_popularity(
+    analysis: Analysis, ranked: pd.Series, verdicts: pd.Series
+) -> Iterator[str]:
+    shared = [n for n in ranked.index if analysis.outcomes[n].details.get("personalised") is False]
+    personal = ranked.drop(shared)
+    if not shared or personal.empty:
+        return
+    strongest = shared[0]
+    if strongest == ranked.index[0]:
+        yield f"A non-personalised baseline wins: no personalised model scores above {strongest}."
+    elif verdicts[strongest] is Verdict.NOISE:
+        yield f"{strongest} is not personalised, yet no model is clearly more accurate."
+    elif beaten := list(personal.index[personal < ranked[strongest]]):
+        yield f"{strongest} is not personalised, yet scores above {_listed(beaten)}."
+
+
+def bias_findings(analysis: Analysis) -> Iterator[str]:
     """PL alone can call the same few trending items unbiased, so Coverage and Gini stand by it."""
-    lifts = analysis.means[analysis.at("PL")].dropna().sort_values(kind="stable")
+    # A single model is described, not ranked, so it may be degenerate.
+    means = analysis.sound if len(analysis.means) > 1 else analysis.means
+    lifts = means[analysis.at("PL")].dropna().sort_values(kind="stable")
     if lifts.empty:
         return
-    coverage = analysis.means[analysis.at("Coverage")]
-    narrowest = coverage.idxmin()
+    coverage, gini = means[analysis.at("Coverage")], means[analysis.at("Gini")]
     leads = {lifts.index[-1]: " has the highest PL. Its", lifts.index[0]: " has the lowest PL. Its"}
     for label, lead in (leads if len(lifts) > 1 else {lifts.index[0]: "'s"}).items():
         yield (
             f"{label}{lead} lists are {_LIFT[analysis.lift(label)]} its users' profiles "
             f"(PL {lifts[label]:+.1f}%), and reach {coverage[label]:.1%} of the items "
-            f"(Gini {analysis.means[analysis.at('Gini')][label]:.3f})."
+            f"(Gini {gini[label]:.3f})."
         )
     if len(lifts) > 1 and coverage.max() > coverage.min():
         yield (
-            f"{coverage.idxmax()} reaches the most items ({coverage.max():.1%}), and {narrowest} "
-            f"the fewest ({coverage.min():.1%})."
+            f"{coverage.idxmax()} reaches the most items ({coverage.max():.1%}), and "
+            f"{coverage.idxmin()} the fewest ({coverage.min():.1%})."
         )
 
 

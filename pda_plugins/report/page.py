@@ -23,7 +23,8 @@ from pda_plugins.report.analysis import Analysis
 from pda_plugins.report.effects import option_effects
 from pda_plugins.report.findings import data_findings, model_findings
 from pda_plugins.report.tables import Table
-from pda_plugins.study.comparison import Comparison, Outcome
+from pda_plugins.study.comparison import Comparison
+from pda_plugins.study.outcomes import Outcome
 
 
 @dataclass
@@ -65,7 +66,7 @@ def write_report(
     comparisons: Sequence[Comparison],
     versions: dict[str, str],
     folder: Path,
-    extend: Callable[[Section], None] = lambda _: None,
+    extend: Callable[[Section], None] | None = None,
 ) -> None:
     sections = []
     with matplotlib.style.context(["default", figures.STYLE]), warnings.catch_warnings():
@@ -76,7 +77,8 @@ def write_report(
             if comparison.outcomes:
                 _add_models(section)
             _add_data(section)
-            extend(section)
+            if extend is not None:
+                extend(section)
             sections.append(section)
     templates = Environment(
         loader=PackageLoader("pda_plugins.report", "."), autoescape=True, undefined=StrictUndefined

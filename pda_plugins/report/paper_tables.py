@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pda_plugins.evaluation.uncertainty import LEVEL, paired_p_values
+from pda_plugins.evaluation.uncertainty import LEVEL
 from pda_plugins.report.analysis import Analysis
 from pda_plugins.report.tables import Table, figure
+from pda_plugins.study.evidence import Verdict, compare, sample_of
 from pda_plugins.study.paper import FORECASTS, SUBSTAGES
 
 _ACCURACY = ("Recall", "Precision", "HR", "NDCG")
@@ -101,17 +102,16 @@ def _claims(analysis: Analysis) -> Iterator[tuple[str, str, str]]:
         return recall[list(labels)].idxmax()
 
     def beats(winner: str, loser: str) -> tuple[str, str]:
-        users = analysis.comparison.users("Recall@20")[[winner, loser]]
-        verdict = "holds" if recall[winner] > recall[loser] else "fails"
-        is_clear = paired_p_values(users, loser)[winner] < LEVEL
+        pair = [analysis.outcomes[label] for label in (winner, loser)]
+        verdict = compare(sample_of(pair, "Recall@20"), pair, loser)["verdict"][winner]
         evidence = f"Recall@20: {winner} {recall[winner]:.4f}, {loser} {recall[loser]:.4f}"
-        return verdict if is_clear else "within noise", evidence
+        return _worded(verdict, recall[winner] > recall[loser]), evidence
 
     yield "PD beats every baseline of Table 1", *beats("PD", best(*DECONFOUNDING[:-1]))
     rival = spread[list(DECONFOUNDING[1:-1])].idxmin()
     yield (
         "PD's recommendation rates are the most even",
-        "holds" if spread["PD"] < spread[rival] else "fails",
+        _worded(_over_seeds(analysis, "RecRateStd@20", "PD", rival), spread["PD"] < spread[rival]),
         f"RecRateStd@20: PD {spread['PD']:.4f}, {rival} {spread[rival]:.4f}",
     )
     yield "Popularity by stage beats global popularity", *beats("PD", "PD-G")
@@ -124,3 +124,21 @@ def _claims(analysis: Analysis) -> Iterator[tuple[str, str, str]]:
     yield "The linear forecast beats the last stage", *beats("PDA (b)", "PDA (a)")
     if finer := [label for n in SUBSTAGES if (label := f"PDA N={n}") in recall]:
         yield "A finer forecast improves PDA", *beats(best(*finer), "PDA (a)")
+
+
+def _over_seeds(analysis: Analysis, metric: str, first: str, second: str) -> Verdict:
+    """For a metric that has no value for each user."""
+    from scipy.stats import ttest_rel
+
+    if analysis.n_seeds == 1:
+        return Verdict.UNTESTED
+    seeds = analysis.by_seed(metric)
+    return Verdict.CLEAR if ttest_rel(seeds[first], seeds[second]).pvalue < LEVEL else Verdict.NOISE
+
+
+def _worded(verdict: Verdict, is_as_claimed: bool) -> str:
+    if verdict is Verdict.NOISE:
+        return "within noise"
+    if verdict is Verdict.UNTESTED:
+        return "needs seeds (ahead)" if is_as_claimed else "needs seeds (behind)"
+    return "holds" if is_as_claimed else "fails"

@@ -1,11 +1,11 @@
 """Running a study to its end: results in memory, and in its folder with the report."""
 
 import logging
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -15,10 +15,14 @@ from pda_plugins.report.terminal import comparison_text
 from pda_plugins.study.cells import content_key, versions
 from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.datasets import digest
+from pda_plugins.study.folder import REPORT, TABLES, Folder, Record
 from pda_plugins.study.planning import Plan
 from pda_plugins.study.running import run_plan
-from pda_plugins.study.store import Store
 
+if TYPE_CHECKING:
+    from pda_plugins.report.page import Section
+
+Extend = Callable[["Section"], None]
 _FAILURE_COLUMNS = ["dataset", "label", "fold", "seed", "cause", "is_mistake"]
 logger = logging.getLogger(__name__)
 
@@ -68,45 +72,63 @@ def run_study(
     for name, value in {"workers": workers, "threads": threads}.items():
         check_count(name, 1 if value is None else value)
     plan = study if isinstance(study, Plan) else Plan(study, data_dir)
-    store = None if out is None else Store(Path(out))
-    outputs = ["results.csv", "summary.txt", *["report.html", "report_files"] * report]
+    running = {"workers": workers, "threads": threads, "scheduler": scheduler}
+    if out is None:
+        return StudyResults(partial(run_plan, plan, None, workers, threads, scheduler))
+    return run_into(Path(out), plan, running, report)
 
-    def gather() -> list[Comparison]:
-        return run_plan(plan, store, workers, threads, scheduler)
 
-    if store is not None and store.is_finished(plan.fingerprint, outputs):
-        logger.info("%s already holds this study, finished.", store.folder)
-        return StudyResults(gather, (store.folder / "summary.txt").read_text("utf-8"))
-    done = StudyResults(gather)
-    if store is not None:
-        store.claim(plan.fingerprint)
-        _write(done, store.folder, plan.study.name, plan.versions, report)
+def run_into(
+    out: Path, plan: Plan, running: dict[str, Any], report: bool, extend: Extend | None = None
+) -> StudyResults:
+    """Run what the folder lacks of a plan, and write its outputs. `extend` adds to the report."""
+    folder = Folder(out)
+    outputs = [*TABLES, *REPORT] if report else [*TABLES]
+    gather = partial(run_plan, plan, folder.store, **running)
+    summary = folder.finished_summary(plan.fingerprint, outputs)
+    if summary is not None:
+        logger.info("%s already holds this study, finished.", out)
+        return StudyResults(gather, summary)
+    folder.check_free(outputs, plan.input_files)
+    keys = [cell.key for cell in plan.cells]  # a mistake in the study shows before a folder is made
+    with folder.locked():
+        done = StudyResults(gather)
+        folder.check_free(outputs)  # it may have changed during the work
+        record = Record(fingerprint=plan.fingerprint)
         if done.failures.empty:
-            store.write_record(plan.fingerprint, [cell.key for cell in plan.cells], outputs)
+            record.outputs, record.cells = outputs, keys
+        with folder.replacing_outputs(record) as staged:
+            _write_tables(done, staged)
+            if report:
+                from pda_plugins.report.page import write_report
+
+                write_report(plan.study.name, done.comparisons, plan.versions, staged, extend)
+    logger.info("Wrote %s", out / ("report.html" if report else "results.csv"))
     return done
 
 
-def publish(title: str, comparison: Comparison, folder: Path) -> None:
+def check_folder(out: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before the work, a folder that `publish` would refuse after it."""
+    Folder(out).check_free([*TABLES, *REPORT], inputs)
+
+
+def publish(title: str, comparison: Comparison, out: Path) -> None:
     """Write the report of given lists, or of a log alone, as a study would."""
-    done = StudyResults(lambda: [comparison])
+    from pda_plugins.report.page import write_report
+
+    done, folder = StudyResults(lambda: [comparison]), Folder(out)
     content = [title, comparison.dataset, comparison.source, done.results.to_dict("list")]
-    content.append(digest(comparison.log))
-    Store(folder).claim(content_key(content))
-    _write(done, folder, title, versions(), report=True)
+    record = Record(fingerprint=content_key([*content, digest(comparison.log)]))
+    folder.check_free([*TABLES, *REPORT])
+    with folder.locked(), folder.replacing_outputs(record) as staged:
+        _write_tables(done, staged)
+        write_report(title, [comparison], versions(), staged)
+    logger.info("Wrote %s", out / "report.html")
 
 
-def _write(
-    done: StudyResults, folder: Path, title: str, packages: dict[str, str], report: bool
-) -> None:
+def _write_tables(done: StudyResults, folder: Path) -> None:
     if len(done.results):
         write_csv(done.results, folder / "results.csv")
     write_text(done.summary, folder / "summary.txt")
     if len(done.failures):
         write_csv(done.failures, folder / "failures.csv")
-    else:
-        (folder / "failures.csv").unlink(missing_ok=True)  # from an earlier try of this study
-    if report:
-        from pda_plugins.report.page import write_report
-
-        write_report(title, done.comparisons, packages, folder)
-    logger.info("Wrote %s", folder / ("report.html" if report else "results.csv"))

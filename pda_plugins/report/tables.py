@@ -9,7 +9,8 @@ import pandas as pd
 from pda_plugins.evaluation.significance import SIGNIFICANT
 from pda_plugins.report.analysis import BIAS, Analysis
 from pda_plugins.report.effects import Effect
-from pda_plugins.study.comparison import Comparison, Outcome
+from pda_plugins.study.comparison import Comparison
+from pda_plugins.study.outcomes import Outcome
 
 _HEADLINE = ("Recall", "NDCG", *BIAS, "APLT")
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
@@ -21,7 +22,10 @@ LEGEND = (
     "Accuracy: Recall, NDCG. Bias: higher ARP, PL (%), PopCorr and Gini mean more; higher "
     "Coverage and APLT, less."
 )
-MARK = f"* Below the highest (one-sided Mann-Whitney U over users, p < {SIGNIFICANT})."
+MARK = (
+    f"* Below the highest, by a one-sided Mann-Whitney U test over users (p < {SIGNIFICANT}) and "
+    "beyond the noise of training."
+)
 
 
 class Table(NamedTuple):
@@ -65,8 +69,9 @@ def results_table(comparison: Comparison, k: int) -> Table:
     for name, metric in {m: f"{m}@{k}" for m in _HEADLINE}.items() | {("RMSE", "RMSE")}:
         if metric in values:
             cells[name] = [figure(metric, value) for value in values[metric]]
-            if (p_lower := comparison.p_lower.get(metric)) is not None:
-                marks = ("*" if p_lower[label] < SIGNIFICANT else " " for label in summaries)
+            if metric in comparison.p_lower:
+                lower = comparison.clearly_lower(metric)
+                marks = ("*" if label in lower else " " for label in summaries)
                 cells[name] = [cell + mark for cell, mark in zip(cells[name], marks, strict=True)]
     order = [name for name in (f"Top {k}", *_HEADLINE, "RMSE") if name in cells]
     at_k = [name for name in values if name.endswith(f"@{k}") or "@" not in name]
@@ -98,6 +103,8 @@ def uncertainty_table(analysis: Analysis, metric: str) -> Table:
         compared = label != analysis.baseline and math.isfinite(row.change)
         change = f"{row.change:+.1f}% ({row.change_low:+.1f} to {row.change_high:+.1f})"
         p_value = "<0.001" if row.p_holm < 0.001 else f"{row.p_holm:.3f}"
+        if math.isnan(row.p_holm):
+            p_value = "-" if label == analysis.baseline else "needs seeds"
         rows.append(
             {
                 metric: label,
@@ -105,7 +112,7 @@ def uncertainty_table(analysis: Analysis, metric: str) -> Table:
                 "95% interval": f"{figure(metric, row.low)} to {figure(metric, row.high)}",
                 "sd over seeds": figure(metric, row.seed_sd),
                 "against baseline": change if compared else "-",
-                "p (Holm)": "-" if math.isnan(row.p_holm) else p_value,
+                "p (Holm)": p_value,
             }
         )
     return Table(pd.DataFrame(rows), values.rename_axis("model").reset_index())
@@ -118,9 +125,15 @@ def effects_table(effects: list[Effect]) -> Table:
     )
     largest = pd.DataFrame([effect.largest for effect in effects])
     shown = pd.DataFrame({m: [figure(m, value) for value in largest[m]] for m in largest})
-    flips = [f"in {len(e.flips)} of {e.n_pairs}" if e.flips else "no" for e in effects]
+    flips = list(map(_flips, effects))
     cells, values = (names.join(part).assign(flips=flips) for part in (shown, largest))
     return Table(cells, values, left=3)
+
+
+def _flips(effect: Effect) -> str:
+    if not effect.flips:
+        return "no"
+    return f"in {len(effect.flips)} of {effect.n_pairs}" if effect.is_tested else "needs seeds"
 
 
 def _count(value: float) -> str:
@@ -146,7 +159,7 @@ def amiss(counts: dict[str, float]) -> str:
     notes = [
         f"{count:,.0f} {name.replace('_', ' ')}"
         for name, count in counts.items()
-        if count and name not in ("users", "share_cut_in_tie")
+        if count and name != "users" and not name.startswith("share_")
     ]
     if (share := counts.get("share_cut_in_tie", 0)) >= 0.005:
         notes.append(f"{share:.0%} of the lists end inside a tie")
@@ -154,9 +167,11 @@ def amiss(counts: dict[str, float]) -> str:
 
 
 def remarks(comparison: Comparison) -> list[str]:
-    """Unequal budgets, failures, and what is amiss in each model's lists."""
-    lines = comparison.unequal_budgets()
+    """Degenerate models, unequal budgets, failures, and what is amiss in each model's lists."""
+    lines = [f"{label} is degenerate: {why}." for label, why in comparison.degenerate.items()]
+    lines += comparison.unequal_budgets()
     for outcome in comparison.outcomes:
+        lines += [f"{outcome.label}: {note}" for note in outcome.details.get("notes", ())]
         if outcome.failures:
             causes = dict.fromkeys(failure.cause for failure in outcome.failures.values())
             lines += [f"{outcome.label} failed: {cause}" for cause in causes]

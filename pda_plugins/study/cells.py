@@ -37,19 +37,30 @@ def versions(*others: str) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Variant:
-    """A row of the results. `model` is the user's text, and `options` come on top of it."""
+    """A row of the results. `model` is the user's text, and `options` come on top of it.
+
+    `code` is a hash of the source code behind it.
+    """
 
     label: str
     model: str
     options: dict[str, Any] = field(default_factory=dict)
     tune: dict[str, list[Any] | Range] = field(default_factory=dict)
     tuning: Tuning | None = None
+    code: str = ""
 
     def versions(self) -> dict[str, str]:
         """Of the installed packages that its results depend on."""
         prefix = parse_model(self.model).innermost.framework
         framework = [] if prefix is None else [plugins.lookup("framework", prefix).package]
-        return versions(*framework, *["optuna"] * bool(self.tune))
+        return versions(*framework, "optuna") if self.tune else versions(*framework)
+
+    @property
+    def fixes_seed(self) -> bool:
+        """Whether it names a seed of its own, and so trains alike under all of the study's."""
+        names = [name for layer in parse_model(self.model).layers for name in layer.options]
+        names += [*self.options, *self.tune]
+        return any(name.rpartition(".")[2] in ("seed", "random_state") for name in names)
 
 
 @dataclass(frozen=True)
@@ -83,7 +94,7 @@ class Cell:
         model = [spec.framework, spec.name, spec.options | variant.options, self.factors]
         tuning = [list(variant.tune.items()), variant.tuning]
         rows = [self.data_key, self.split, self.seed]
-        return content_key([rows, model, tuning, self.judging, self.versions])
+        return content_key([rows, model, tuning, self.judging, self.versions, variant.code])
 
     def build(
         self,

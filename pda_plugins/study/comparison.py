@@ -10,72 +10,15 @@ from typing import Any
 import pandas as pd
 
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.evaluation.degeneracy import degeneracy
 from pda_plugins.evaluation.evaluator import Evaluation
-from pda_plugins.evaluation.pooling import average, pool
-from pda_plugins.evaluation.significance import lower_than_highest
-from pda_plugins.study.cells import Failure, Fit, Judging, Variant
-from pda_plugins.study.spec import parse_model
-
-
-def _shared(mappings: list[dict[str, Any]]) -> dict[str, Any]:
-    first, *others = mappings
-    return {name: v for name, v in first.items() if all(other.get(name) == v for other in others)}
-
-
-@dataclass(frozen=True)
-class Run:
-    """One seed's fits: for each fold its number, a note on its split, and the fit."""
-
-    seed: int
-    split: str
-    folds: list[tuple[int | None, str, Fit]] = field(default_factory=list)
-
-    @property
-    def fits(self) -> list[Fit]:
-        return [fit for _, _, fit in self.folds]
-
-    @cached_property
-    def pooled(self) -> Evaluation:
-        return pool([fit.evaluation for fit in self.fits])
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """One model configuration's runs, and its `failures` by seed and fold."""
-
-    variant: Variant
-    runs: list[Run]
-    failures: dict[tuple[int, int | None], Failure] = field(default_factory=dict)
-
-    @property
-    def fits(self) -> list[Fit]:
-        return [fit for run in self.runs for fit in run.fits]
-
-    @cached_property
-    def pooled(self) -> Evaluation:
-        """Over folds, and then the mean over seeds."""
-        return average([run.pooled for run in self.runs])
-
-    @cached_property
-    def details(self) -> dict[str, Any]:
-        """Those on which all fits agree."""
-        return _shared([fit.details for fit in self.fits])
-
-    @cached_property
-    def options(self) -> dict[str, Any]:
-        """Those on which all fits agree."""
-        return _shared([fit.options for fit in self.fits])
-
-    @cached_property
-    def family(self) -> str:
-        """The model without its options; empty for lists that were given to us."""
-        return parse_model(self.variant.model).family if self.fits and self.details else ""
-
-    @property
-    def label(self) -> str:
-        """The name for tables, which says so if the core stood in for a framework."""
-        stood_in = ":" in self.family and self.details.get("engine") == "core"
-        return self.variant.label + " [core]" * stood_in
+from pda_plugins.evaluation.significance import SIGNIFICANT, lower_than_highest
+from pda_plugins.evaluation.uncertainty import Sample
+from pda_plugins.study.cells import Fit, Judging
+from pda_plugins.study.evidence import Verdict, compare, sample_of
+from pda_plugins.study.outcomes import Outcome as Outcome
+from pda_plugins.study.outcomes import Run as Run
+from pda_plugins.study.outcomes import agreed
 
 
 @dataclass(frozen=True)
@@ -89,6 +32,7 @@ class Comparison:
     judging: Judging = field(default_factory=Judging)
     baseline: str | None = None
     source: dict[str, Any] = field(default_factory=dict)
+    _samples: dict[str, Sample] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def finished(self) -> list[Outcome]:
@@ -101,6 +45,40 @@ class Comparison:
         results = {outcome.label: outcome.pooled for outcome in self.finished}
         names = [f"{m}@{k}" for m in ("ARP", "PL") for k in self.judging.k if len(results) > 1]
         return {name: lower_than_highest(results, name) for name in names}
+
+    @cached_property
+    def degenerate(self) -> dict[str, str]:
+        """By label: why a model's lists say nothing about it, so that it stands in no ranking."""
+        k = self.judging.k[-1]
+        reasons = {
+            outcome.label: degeneracy(outcome.pooled, k, outcome.details.get("personalised", True))
+            for outcome in self.finished
+        }
+        return {label: reason for label, reason in reasons.items() if reason}
+
+    def sample(self, metric: str) -> Sample:
+        """The finished models' values of a metric that each user has."""
+        if metric not in self._samples:
+            self._samples[metric] = sample_of(self.finished, metric)
+        return self._samples[metric]
+
+    def gaps(self, metric: str, against: str) -> pd.DataFrame:
+        """For each other model, the `verdict` on its gap to this one, and the p-value `p`."""
+        return compare(self.sample(metric), self.finished, against)
+
+    def clearly_lower(self, metric: str) -> list[str]:
+        """The models whose ARP or PL is below the highest, also by the noise of training."""
+        figures = pd.Series({o.label: o.pooled.summary[metric] for o in self.finished}).dropna()
+        if figures.empty:
+            return []
+        verdicts = self.gaps(metric, figures.idxmax())["verdict"]
+        return [
+            label
+            for label, verdict in verdicts.items()
+            if verdict is Verdict.CLEAR
+            and self.p_lower[metric][label] < SIGNIFICANT
+            and label not in self.degenerate
+        ]
 
     def result_rows(self) -> Iterator[dict[str, Any]]:
         """The results in long form: a row per model, seed, fold and metric."""
@@ -121,12 +99,12 @@ class Comparison:
         fits: list[Fit],
         result: Evaluation,
     ) -> Iterator[dict[str, Any]]:
-        details = _shared([fit.details for fit in fits])
+        details = agreed([fit.details for fit in fits])
         details.pop("trial_values", None)
         head = {
             "dataset": self.dataset,
             "model": outcome.variant.model,
-            "options": json.dumps(_shared([fit.options for fit in fits])),
+            "options": json.dumps(agreed([fit.options for fit in fits])),
             "engine": details.get("engine"),
             "fold": fold,
             "seed": seed,
@@ -165,16 +143,3 @@ class Comparison:
                 others = (f"{v} for {', '.join(own)}" for v, own in labels.items() if v != common)
                 sentences.append(f"Unequal {name}: {'; '.join(others)}; {common} for the rest.")
         return sentences
-
-    def users(self, metric: str) -> pd.DataFrame:
-        """Every seed's values of a per-user metric: a row per user and seed, a column per label."""
-        columns = {}
-        for outcome in self.finished:
-            tables = [run.pooled.per_user for run in outcome.runs]
-            if metric in tables[0]:
-                columns[outcome.label] = pd.concat(tables).set_index("user")[metric]
-        # Models on one split have the same users in the same order, unless lists were given to us.
-        users = next(iter(columns.values())).index
-        if all(column.index.equals(users) for column in columns.values()):
-            return pd.DataFrame({label: c.to_numpy() for label, c in columns.items()}, users)
-        return pd.DataFrame(columns)

@@ -4,9 +4,6 @@ Each executor yields cells with their results as they finish. A worker is sent e
 and needs no file.
 """
 
-import os
-import threading
-import time
 import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,10 +14,9 @@ from pda_plugins.data.errors import InputError, install_command
 from pda_plugins.study.cells import Cell, Failure, Fit
 from pda_plugins.study.datasets import Dataset
 from pda_plugins.study.work import run_cell
+from pda_plugins.study.workers import Worker
 
 Finished = Iterator[tuple[Cell, Fit | Failure]]
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LK_NUM_THREADS")
-_held: dict[str, Dataset] = {}  # in a local worker
 
 
 def run_locally(
@@ -35,79 +31,35 @@ def run_locally(
         for cell in cells:
             yield cell, run_cell(cell, datasets[cell.dataset], threads, progress=True)
         return
-    slots, waiting = [_Slot(max(cores // workers, 1)) for _ in range(workers)], deque(cells)
-    running: dict[Future[Any], tuple[_Slot, Cell]] = {}
+    pool, waiting = [Worker(max(cores // workers, 1)) for _ in range(workers)], deque(cells)
+    running: dict[Future[Any], tuple[Worker, Cell]] = {}
 
-    def start(slot: _Slot) -> None:
+    def start(worker: Worker) -> None:
         if waiting:
             cell = waiting.popleft()
-            running[slot.submit(cell, datasets[cell.dataset])] = (slot, cell)
+            running[worker.submit(cell, datasets[cell.dataset])] = (worker, cell)
 
     warnings.filterwarnings("ignore", "A worker (stopped|was restarted)", module="loky")
     try:
-        for slot in slots:
-            start(slot)
+        for worker in pool:
+            start(worker)
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                slot, cell = running.pop(future)
+                worker, cell = running.pop(future)
                 try:
                     result = future.result()
                 except BrokenExecutor:
                     result = Failure("Its process was killed, perhaps for lack of memory.")
-                    slot.close()
+                    worker.close()
                 if result is None:  # loky replaces a process whose memory has grown
                     waiting.appendleft(cell)
-                    slot.sent = None
-                start(slot)
+                    worker.sent = None
+                start(worker)
                 if result is not None:
                     yield cell, result
     finally:
-        for slot in slots:
-            slot.close()
-
-
-class _Slot:
-    """One worker process. With a pool of its own, its crash costs no other cell."""
-
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-        self._pool: Any = None
-        self.sent: str | None = None
-
-    def submit(self, cell: Cell, dataset: Dataset) -> Future[Any]:
-        # Unlike multiprocessing, loky needs no `if __name__ == "__main__"` in the user's script.
-        from loky import ProcessPoolExecutor
-
-        if self._pool is None:
-            limits = dict.fromkeys(_THREAD_LIMITS, str(self._threads))
-            self._pool = ProcessPoolExecutor(1, initializer=_end_with_parent, env=limits)
-        is_new, self.sent = self.sent != cell.dataset, cell.dataset
-        return self._pool.submit(_run_held, cell, dataset if is_new else None, self._threads)
-
-    def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
-        self._pool = self.sent = None
-
-
-def _end_with_parent() -> None:
-    """A killed study must leave no worker behind."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _run_held(cell: Cell, dataset: Dataset | None, threads: int) -> Fit | Failure | None:
-    """None if this process lacks the data set."""
-    if dataset is not None:
-        _held.clear()  # cells come in order of their data set
-        _held[cell.dataset] = dataset
-    return run_cell(cell, _held[cell.dataset], threads) if cell.dataset in _held else None
+        for worker in pool:
+            worker.close()
 
 
 def run_on_dask(cells: Sequence[Cell], datasets: Mapping[str, Dataset], scheduler: str) -> Finished:

@@ -3,13 +3,18 @@
 import time
 
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.evaluation.degeneracy import with_signs
 from pda_plugins.evaluation.evaluator import Evaluation, evaluate
 from pda_plugins.models.base import Recommender
 from pda_plugins.study.cells import Judging
 
 
 def judge(
-    model: Recommender, rows: Interactions, judging: Judging, hidden: Interactions | None = None
+    model: Recommender,
+    rows: Interactions,
+    judging: Judging,
+    hidden: Interactions | None = None,
+    with_degeneracy: bool = False,
 ) -> tuple[Evaluation, dict[str, float]]:
     """The evaluation on `rows`, and the seconds of ranking and of evaluating."""
     start = time.perf_counter()
@@ -27,4 +32,6 @@ def judge(
         predictions=model.predict(rows) if has_rmse else None,
         min_rating=judging.min_rating,
     )
+    if with_degeneracy:
+        evaluation = with_signs(evaluation, lists, model.train, hidden, max(judging.k))
     return evaluation, {"rank": ranked - start, "evaluate": time.perf_counter() - ranked}

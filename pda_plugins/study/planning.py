@@ -14,12 +14,14 @@ from typing import Any
 from pda_plugins.data.errors import InputError, unknown_name
 from pda_plugins.data.splits import Split
 from pda_plugins.study.cells import Cell, Judging, Variant, content_key
+from pda_plugins.study.code import code_digest
 from pda_plugins.study.datasets import Dataset, Source
 from pda_plugins.study.definition import ModelSection, parse_study, read_definition
 from pda_plugins.study.spec import parse_model
 from pda_plugins.study.tuning import check_tuning
 
 MAX_CELLS = 100_000
+_DATA_PARTS = ("log", "train", "validation", "test")
 
 
 class Plan:
@@ -40,6 +42,8 @@ class Plan:
         self.judging = Judging(
             tuple(sorted(set(self.study.k))), self.study.ties, self.study.min_rating
         )
+        named = [getattr(section, part) for section in self.study.data for part in _DATA_PARTS]
+        self.input_files = [folder / name for name in named if isinstance(name, str | PathLike)]
         self.identities: dict[str, dict[str, Any]] = {}
         self._sources: list[Source] = []
         for n, section in enumerate(self.study.data):
@@ -80,13 +84,15 @@ class Plan:
         tuning = self.study.tuning
         if entry.tuning is not None:
             tuning = tuning.model_copy(update=entry.tuning.model_dump(exclude_unset=True))
+        code = code_digest(spec)
         for values in product(*entry.grid.values()):
             varied = dict(zip(entry.grid, values, strict=True))
             options = entry.options | varied
             label = _label(entry.name, varied) if entry.name else _label(entry.model, options)
-            label += " tuned" * (bool(entry.tune) and not entry.name)
+            if entry.tune and not entry.name:
+                label += " tuned"
             variant = Variant(
-                label, entry.model, options, entry.tune, tuning if entry.tune else None
+                label, entry.model, options, entry.tune, tuning if entry.tune else None, code
             )
             self._entries.append((variant, variant.versions(), position))
             self.versions |= self._entries[-1][1]
@@ -167,11 +173,19 @@ def _check_size(n_cells: int) -> None:
 
 
 def _describe(splits: list[Split]) -> str:
-    first = splits[0]
     if len(splits) == 1:
-        return repr(first)
+        return repr(splits[0])
+
+    def sizes(counts: list[int]) -> str:
+        low, high = min(counts), max(counts)
+        return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+    names = " and ".join(dict.fromkeys(split.description for split in splits))
+    test_users = [split.test.n_users for split in splits]
+    causes = dict.fromkeys(c for split in splits for c, count in split.dropped.items() if count)
+    dropped = [f"{sizes([s.dropped.get(cause, 0) for s in splits])} {cause}" for cause in causes]
     return (
-        f"{len(splits)} {first.description}: {len(first.train) + len(first.test):,} rows, "
-        f"{sum(split.test.n_users for split in splits):,} test users in all. "
-        f"Dropped rows: {first.dropped.get('repeated', 0):,} repeated."
+        f"{len(splits)} {names}, each with {sizes([len(split.train) for split in splits])} "
+        f"training rows and {sizes(test_users)} test users ({sum(test_users):,} in all). "
+        f"Dropped rows: {', '.join(dropped) or 'none'}."
     )

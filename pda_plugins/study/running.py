@@ -4,8 +4,9 @@ import logging
 from collections import defaultdict
 
 from pda_plugins.study.cells import Cell, Failure, Fit
-from pda_plugins.study.comparison import Comparison, Outcome, Run
+from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.executors import run_locally, run_on_dask
+from pda_plugins.study.outcomes import Outcome, Run
 from pda_plugins.study.planning import Plan
 from pda_plugins.study.store import Store
 
@@ -28,7 +29,6 @@ def run_plan(
             logger.warning("Only %s test users in %s: differences may be noise.", n_users, name)
     results: dict[str, Fit | Failure] = {}
     if store is not None:
-        store.folder.mkdir(parents=True, exist_ok=True)  # fails now, not after the work
         results = {key: fit for key in cells if (fit := store.get(key)) is not None}
     missing = [cell for key, cell in cells.items() if key not in results]
     logger.info("Running %s of %s cells.", len(missing), len(cells))
@@ -64,6 +64,8 @@ def _gather(plan: Plan, results: dict[str, Fit | Failure]) -> list[Comparison]:
                     runs[cell.seed].folds.append((cell.fold, notes[cell.seed][cell.split], result))
             outcomes.append(Outcome(variant, list(runs.values()), failures))
         log, split = plan.datasets[name].log, notes[plan.seeds[0]][-1]
+        if any(own[-1] != split for own in notes.values()):
+            split += f" These are the sizes under seed {plan.seeds[0]}."
         settings = (plan.judging, plan.study.baseline, plan.identities[name])
         comparisons.append(Comparison(name, log, split, outcomes, *settings))
     return comparisons

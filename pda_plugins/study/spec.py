@@ -23,9 +23,14 @@ class ModelSpec(NamedTuple):
     options: dict[str, Any]
 
     @property
-    def innermost(self) -> "ModelSpec":
+    def layers(self) -> list["ModelSpec"]:
+        """This model, then the one that it wraps, and so on."""
         inner = self.options.get("model")
-        return inner.innermost if isinstance(inner, ModelSpec) else self
+        return [self, *inner.layers] if isinstance(inner, ModelSpec) else [self]
+
+    @property
+    def innermost(self) -> "ModelSpec":
+        return self.layers[-1]
 
     @property
     def family(self) -> str:

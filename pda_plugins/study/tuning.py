@@ -49,13 +49,36 @@ def check_tuning(cell: Cell) -> None:
     for name, values in tune.items():
         if isinstance(values, Range) and tuning.search == "grid":
             raise InputError(f"tune.{name}: a range needs search: tpe. A grid needs a list.")
-        for value in (values.low, values.high) if isinstance(values, Range) else values:
+        tried = _typed_bounds(cell, name, values) if isinstance(values, Range) else values
+        for value in tried:
             cell.build({name: value})
     if (
         tuning.search == "grid"
         and math.prod(len(cast(list[Any], v)) for v in tune.values()) > _MAX_GRID
     ):
         raise InputError(f"tune: the grid has over {_MAX_GRID:,} points. Use search: tpe.")
+
+
+def _typed_bounds(cell: Cell, name: str, values: Range) -> tuple[int, int] | tuple[float, float]:
+    """The ends of a range, in the type that the option takes and not that in which they stand."""
+    low, high = float(values.low), float(values.high)
+    if not (low.is_integer() and high.is_integer()):
+        return low, high
+    try:
+        cell.build({name: low + 0.5})
+    except InputError:
+        return int(low), int(high)
+    # A framework's model may check nothing, so that only its default tells the type.
+    if not isinstance(cell.build().effective_options().get(name), int):
+        return low, high
+    if high - low > 1:
+        return int(low), int(high)
+    if isinstance(values.low, float) or isinstance(values.high, float):
+        return low, high
+    raise InputError(
+        f"tune.{name}: it is unclear whether this takes fractions. If so, write the bounds as "
+        f"{low} and {high}. If not, give a list."
+    )
 
 
 def fit_tuned(
@@ -121,6 +144,8 @@ class _Search:
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._failed, self._space = optuna.trial.TrialState.FAIL, cell.variant.tune
+        ranges = {name: v for name, v in self._space.items() if isinstance(v, Range)}
+        self._bounds = {name: _typed_bounds(cell, name, v) for name, v in ranges.items()}
         sampler = optuna.samplers.TPESampler(seed=cell.seed)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self.n_trials = tuning.trials
@@ -139,9 +164,10 @@ class _Search:
     def _draw(self, name: str, values: list[Any] | Range) -> Any:
         if not isinstance(values, Range):
             return values[self._trial.suggest_categorical(name, list(range(len(values))))]
-        if isinstance(values.low, int) and isinstance(values.high, int):
-            return self._trial.suggest_int(name, values.low, values.high, log=values.log)
-        return self._trial.suggest_float(name, values.low, values.high, log=values.log)
+        low, high = self._bounds[name]
+        if isinstance(low, int) and isinstance(high, int):
+            return self._trial.suggest_int(name, low, high, log=values.log)
+        return self._trial.suggest_float(name, low, high, log=values.log)
 
     def tell(self, value: float) -> None:
         if math.isnan(value):

@@ -44,8 +44,11 @@ def _fit(cell: Cell, dataset: Dataset, threads: int | None, progress: bool) -> F
     else:
         model.fit(split.train, split.validation)
     seconds = {"fit": time.perf_counter() - start}
-    evaluation, judging_seconds = judge(model, split.test, cell.judging, split.validation)
+    evaluation, judging_seconds = judge(
+        model, split.test, cell.judging, split.validation, with_degeneracy=True
+    )
     details = {"engine": "core", "personalised": model.personalised} | model.details
+    details["depends_on_seed"] = model.depends_on_seed
     details["chosen"] = model.chosen_options()
     # As they will come back from the store, so that a resumed study equals an unbroken one.
     options, details = json.loads(json.dumps([model.effective_options(), details], default=str))

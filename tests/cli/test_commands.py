@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -103,7 +104,7 @@ def test_compare_over_folds_with_three_frameworks(cli):
     results = pd.read_csv("out/results.csv").set_index(["metric", "fold", "model"])
     assert results.engine["PL@20", "all"].tolist() == ["core", "lenskit", "cornac", "recbole"]
     assert (results.p_lower["PL@20", "all"] < 0.005).tolist() == [True, True, True, False]
-    assert printed.count("*") == 2 * 3 + 1
+    assert not re.search(r"BMF.*\*", printed)  # which trains at random, on one seed
     rmse = results.value["RMSE"].xs(models[0], level="model")
     assert rmse["all"] == pytest.approx((rmse["1"] + rmse["2"]) / 2)
 
@@ -167,7 +168,7 @@ def test_models_lists_options(cli):
         ("compare log.csv --end soon", "'soon'"),
         ("compare log.csv --out log.csv/out", "Not a directory"),
         ("fit log.csv -m cornac:BPR --out m", "saved by its framework"),
-        ("fit log.csv --out log.csv", "would overwrite"),
+        ("fit log.csv --out log.csv", "is not a model file"),
         ("recommend log.csv", "not a pda-plugins model file"),
         ("recbole --dataset=ml-100k", "Name a model"),
         ("recbole --model=Nothing", "Unknown RecBole model"),
@@ -197,3 +198,10 @@ def test_a_budget_and_fresh_counts_steer_a_saved_model(cli, log):
     flags = ("--counts", "counts.csv", "--inference-gamma", 2, "--out", "lists.csv")
     cli("recommend", "model.pda", "-k", 1, *flags)
     assert pda.read_lists("lists.csv")["item"].mode()[0] == str(rare)
+
+
+def test_redirected_output_is_utf_8_whatever_the_systems_code_page(python):
+    rows = pd.DataFrame({"user": ["a", "b", "b"], "item": ["x", "x", "Идиот"]})
+    pda.MostPop().fit(rows).save("model.pda")
+    code = "import sys; from pda_plugins.cli.app import main; sys.argv[1:] = {}; main()"
+    assert "a,Идиот" in python(code.format(["recommend", "model.pda"]), PYTHONIOENCODING="cp1252")

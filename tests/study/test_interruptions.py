@@ -13,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pda_plugins as pda
-from pda_plugins.study.store import RECORD
+from pda_plugins.study.folder import RECORD
 
 STUDY = """
 data: [{log: log.csv, split: {n_folds: 4}}, {log: log.csv, name: later}]
@@ -108,6 +108,24 @@ def test_a_study_that_loses_a_dask_worker_ends_with_the_same_results(undisturbed
     assert killed_at[0] < 45
     assert done.failures.empty
     assert Path("out/results.csv").read_text() == expected
+
+
+@pytest.mark.parametrize("delay", [0, 0.15, 0.5])
+def test_ctrl_c_is_quiet_while_the_workers_start(undisturbed, delay):
+    process = start(undisturbed[0], stderr=subprocess.PIPE, start_new_session=True)
+    wait_for(lambda: len(psutil.Process(process.pid).children()) >= 3)
+    time.sleep(delay)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in process.communicate()[1].decode()
+    assert process.returncode == 130
+
+
+def test_a_worker_ends_with_its_study_though_its_parent_id_stays(python):
+    """As on Windows. Here the study is another process than the worker's parent, which lives on."""
+    study = subprocess.Popen([sys.executable, "-c", "pass"])
+    study.wait()
+    code = f"from pda_plugins.study.workers import _start; import time; _start({study.pid})"
+    assert python(f"{code}; time.sleep(60)", fails=True) == ""
 
 
 def test_ctrl_c_stops_quietly_and_keeps_the_finished_cells(undisturbed):

@@ -7,8 +7,8 @@ import pytest
 
 import pda_plugins as pda
 from benchmarks.logs import STUDIES
+from pda_plugins.study.folder import Folder
 from pda_plugins.study.planning import Plan
-from pda_plugins.study.store import Store
 
 
 @pytest.fixture(autouse=True)
@@ -153,8 +153,8 @@ def test_a_damaged_cell_runs_again_and_a_newer_folder_is_refused():
 
 def test_a_stored_folder_of_format_1_still_opens():
     folder = Path(__file__).parents[1] / "stored" / "study-1"
-    store, results = Store(folder), pd.read_csv(folder / "results.csv").set_index("metric")
-    result = store.get(store.record["cells"][0]).evaluation
+    stored, results = Folder(folder), pd.read_csv(folder / "results.csv").set_index("metric")
+    result = stored.store.get(stored.record.cells[0]).evaluation
     assert result.summary == pytest.approx(results.value.to_dict(), nan_ok=True)
     assert result.per_user["PL@3"].mean() == pytest.approx(results.value["PL@3"])
 

@@ -62,3 +62,21 @@ def test_without_validation_rows_some_are_carved_and_the_best_is_refitted(log, f
 def test_rmse_is_minimised(log):
     fold = pda.user_folds(pda.scenario(log, 1))[0]  # noise, which more neighbours average out
     assert tuned(fold, "UserKNN", {"max_nbrs": [1, 50]}, metric="RMSE").options["max_nbrs"] == 50
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "bounds", "is_whole"),
+    [
+        ("PDA(epochs=1)", "inference_gamma", (0, 1), False),
+        ("XQuAD(PD(epochs=1))", "model.gamma", (0, 1), False),
+        ("cornac:BPR(max_iter=1)", "lambda_reg", (0, 1), False),
+        ("BPRMF", "epochs", (1.0, 3.0), True),
+        ("cornac:BPR", "max_iter", (1.0, 3.0), True),
+    ],
+)
+def test_a_range_has_the_type_of_its_option(split, model, name, bounds, is_whole):
+    tune = {name: dict(zip(("low", "high"), bounds, strict=True))}
+    entry = {"model": model, "tune": tune, "tuning": {"search": "tpe", "trials": 3}}
+    (comparison,) = pda.run_study({"data": split, "models": entry}, workers=1).comparisons
+    trials = comparison.outcomes[0].details["trial_values"]
+    assert [trial["options"][name] % 1 == 0 for trial in trials] == [is_whole] * 3
