@@ -6,10 +6,6 @@ from typing import Any
 from pda_plugins import InputError
 from pda_plugins.evaluation.metric import Metric
 
-# These can err to either side, so the best epoch is the one nearest to the unbiased value.
-# RecRate has ten groups of equal total popularity, so each is due a tenth of the exposure.
-_UNBIASED = {"pl": 0.0, "popcorr": 0.0, "deltagap": 0.0, "recrate": 0.1}
-
 OUR_METRICS: dict[str, Metric] = {}  # those that RecBole has been given, by lower-case name
 
 
@@ -49,6 +45,7 @@ def extend_valid_score(trainer_module: ModuleType) -> None:
                 "the metric in metrics and its k in topk; _recent also needs a split in time."
             )
         score = stock(results, valid_metric)
-        return abs(score - _UNBIASED[key]) if key in _UNBIASED else score
+        unbiased = None if key is None else OUR_METRICS[key].unbiased
+        return score if unbiased is None else abs(score - unbiased)
 
     vars(trainer_module)["calculate_valid_score"] = calculate_valid_score

@@ -7,23 +7,24 @@ from pda_plugins.plugins import hookimpl
 
 @hookimpl
 def pda_metrics() -> Metrics:
+    tenths = tuple(map(str, range(1, 11)))
     return {
         "Recall": Metric(accuracy.recall, higher_is_better=True, needs_test=True),
         "Precision": Metric(accuracy.precision, higher_is_better=True, needs_test=True),
         "HR": Metric(accuracy.hit_rate, higher_is_better=True, needs_test=True),
         "NDCG": Metric(accuracy.ndcg, higher_is_better=True, needs_test=True),
         "ARP": Metric(user_bias.average_popularity, also_recent=True),
-        "PL": Metric(user_bias.popularity_lift, also_recent=True),
-        "PopCorr": Metric(item_bias.popularity_correlation, also_recent=True),
+        "PL": Metric(user_bias.popularity_lift, also_recent=True, unbiased=0),
+        "PopCorr": Metric(item_bias.popularity_correlation, also_recent=True, unbiased=0),
         "Coverage": Metric(item_bias.coverage, higher_is_better=True),
         "Gini": Metric(item_bias.gini),
         "Entropy": Metric(item_bias.entropy, higher_is_better=True),
         "APLT": Metric(user_bias.tail_share, higher_is_better=True),
         "TailCoverage": Metric(item_bias.tail_coverage, higher_is_better=True),
-        "RecRate": Metric(item_bias.recommendation_rate, parts=tuple(map(str, range(1, 11)))),
+        "RecRate": Metric(item_bias.recommendation_rate, parts=tenths, unbiased=0.1),
         "RecRateStd": Metric(item_bias.recommendation_rate_spread),
         "PopRSP": Metric(item_bias.statistical_parity),
         "PopREO": Metric(item_bias.equal_opportunity, needs_test=True),
-        "DeltaGAP": Metric(user_bias.delta_gap, parts=user_bias.USER_GROUPS),
+        "DeltaGAP": Metric(user_bias.delta_gap, parts=user_bias.USER_GROUPS, unbiased=0),
         "UPD": Metric(user_bias.popularity_deviation),
     }

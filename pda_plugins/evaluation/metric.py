@@ -17,7 +17,8 @@ class Metric:
 
     A metric with `parts` returns one number for each, and each part is appended to its name.
     `higher_is_better` is the direction for tuners. With `also_recent`, a split in time reports the
-    metric a second time, by the last stage's popularity.
+    metric a second time, by the last stage's popularity. A metric that can err to either side has
+    an `unbiased` value, and tuners then seek the figure nearest to it.
     """
 
     compute: Callable[["JudgedLists"], Array | float]
@@ -25,15 +26,18 @@ class Metric:
     needs_test: bool = False
     also_recent: bool = False
     parts: tuple[str, ...] = ()
+    unbiased: float | None = None
 
 
 Metrics = Mapping[str, Metric]
 
 
-def directions() -> dict[str, bool]:
-    """Whether higher is better, for each name that a summary can hold before its "@k"."""
-    found: dict[str, bool] = {}
+def by_result_name() -> dict[str, Metric]:
+    """The metric behind each name that a summary can hold before its "@k"."""
+    found: dict[str, Metric] = {}
     for name, metric in plugins.registered("metric").items():
-        suffixes = [f"_{part}" for part in metric.parts] or ["", *["_recent"] * metric.also_recent]
-        found |= {name + suffix: metric.higher_is_better for suffix in suffixes}
+        names = [f"{name}_{part}" for part in metric.parts] or [name]
+        if metric.also_recent:
+            names += [f"{own}_recent" for own in names]
+        found |= dict.fromkeys(names, metric)
     return found

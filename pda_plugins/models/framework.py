@@ -5,7 +5,10 @@ import importlib.util
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from pda_plugins.data.errors import InputError, install_command, require
+from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.limits import check_memory
 from pda_plugins.data.reading import Data
 from pda_plugins.models.base import Recommender
@@ -21,6 +24,15 @@ class FrameworkScores(Recommender):
                 "Pass the pairs that it was trained on, or name it in build_model."
             )
         return super().fit(train, validation)
+
+    def was_fitted_on(self, pairs: Interactions) -> bool:
+        """A framework may drop or round the times and ratings of rows that it trains on itself."""
+        if type(self).learn is not Recommender.learn:
+            return super().was_fitted_on(pairs)
+        own, given = self.train.ratings, pairs.ratings
+        return self.train.has_pairs_of(pairs) and (
+            own is None or given is None or np.allclose(own, given)
+        )
 
     def check_dense(self, name: str, side: str, bytes_per_cell: int) -> None:
         """Refuse a model whose square matrices of "users" or "items" do not fit into memory."""

@@ -171,7 +171,8 @@ def remarks(comparison: Comparison) -> list[str]:
     lines = [f"{label} is degenerate: {why}." for label, why in comparison.degenerate.items()]
     lines += comparison.unequal_budgets()
     for outcome in comparison.outcomes:
-        lines += [f"{outcome.label}: {note}" for note in outcome.details.get("notes", ())]
+        notes = dict.fromkeys(note for fit in outcome.fits for note in fit.details.get("notes", ()))
+        lines += [f"{outcome.label}: {note}" for note in notes]
         if outcome.failures:
             causes = dict.fromkeys(failure.cause for failure in outcome.failures.values())
             lines += [f"{outcome.label} failed: {cause}" for cause in causes]

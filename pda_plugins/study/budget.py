@@ -10,7 +10,7 @@ import numpy as np
 from pda_plugins.data.errors import InputError, unknown_name
 from pda_plugins.data.limits import check_k
 from pda_plugins.data.reading import Data, read_interactions
-from pda_plugins.evaluation.metric import directions
+from pda_plugins.evaluation.metric import by_result_name
 from pda_plugins.models.base import Recommender
 from pda_plugins.study.cells import Judging
 from pda_plugins.study.judge import judge
@@ -50,8 +50,8 @@ def check_budget(model: Recommender, budget: str | Sequence[str], k: int) -> lis
     for text in [budget] if isinstance(budget, str) else budget:
         if not (parts := _LIMIT.fullmatch(text)):
             raise InputError(f"Write a budget as in 'Coverage>=0.3' or 'PL@10<=20', not {text!r}.")
-        if parts[1] not in directions():
-            raise unknown_name("metric", parts[1], directions())
+        if parts[1] not in by_result_name():
+            raise unknown_name("metric", parts[1], by_result_name())
         sign = 1 if parts[3] == ">" else -1
         limits.append(_Limit(parts[1], int(parts[2] or k), sign, float(parts[4])))
     return limits

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -11,7 +12,7 @@ from typing import Any, cast
 from pda_plugins.data.errors import InputError, unknown_name
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.splits import hold_out
-from pda_plugins.evaluation.metric import directions
+from pda_plugins.evaluation.metric import by_result_name
 from pda_plugins.models.base import Recommender
 from pda_plugins.study.cells import Cell
 from pda_plugins.study.definition import Range, Tuning
@@ -22,18 +23,28 @@ _KEPT_MODELS = 16
 logger = logging.getLogger(__name__)
 
 
-def _objective(tuning: Tuning) -> tuple[int | None, int]:
-    """The metric's k, and 1 to maximise it or -1 to minimise it."""
-    higher_is_better = {"RMSE": False} | directions()
+def _objective(tuning: Tuning) -> tuple[int | None, Callable[[float], float]]:
+    """The metric's k, and a function of its value that is higher for a better one."""
+    metrics = by_result_name()
     name, _, k = tuning.metric.partition("@")
-    if name not in higher_is_better:
-        raise unknown_name("tuning metric", name, higher_is_better)
-    if k if name == "RMSE" else not (k.isdecimal() and int(k) > 0):
+    if name not in ("RMSE", *metrics):
+        raise unknown_name("tuning metric", name, ["RMSE", *metrics])
+    is_well_formed = not k if name == "RMSE" else k.isdecimal() and int(k) > 0
+    if not is_well_formed:
         raise InputError(
             f"Write the tuning metric as in 'Recall@20' or 'RMSE', not {tuning.metric!r}."
         )
-    maximise = tuning.direction == "maximize" if tuning.direction else higher_is_better[name]
-    return int(k) if k else None, 1 if maximise else -1
+
+    def merit(value: float) -> float:
+        if tuning.direction is not None:
+            return value if tuning.direction == "maximize" else -value
+        if name == "RMSE":
+            return -value
+        if (unbiased := metrics[name].unbiased) is not None:
+            return -abs(value - unbiased)
+        return value if metrics[name].higher_is_better else -value
+
+    return int(k) if k else None, merit
 
 
 def check_tuning(cell: Cell) -> None:
@@ -88,7 +99,7 @@ def fit_tuned(
     tuning = cast(Tuning, cell.variant.tuning)
     adjustable = [name for name in cell.variant.tune if name in cell.build().adjustable]
     inner, rows = (train, validation) if validation is not None else hold_out(train, cell.seed)
-    k, sign = _objective(tuning)
+    k, merit = _objective(tuning)
     judging = replace(cell.judging, k=(k or 1,))
 
     def divide(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -114,10 +125,10 @@ def fit_tuned(
         except InputError as error:
             cause = str(error)
             logger.warning("The trial %s failed: %s", options, cause)
-        search.tell(sign * value)
+        search.tell(merit(value))
         trials.append({"options": options, "value": None if math.isnan(value) else value})
-        if not math.isnan(value) and (best is None or sign * value > best[0]):
-            best = (sign * value, options, model)
+        if not math.isnan(value) and (best is None or merit(value) > best[0]):
+            best = (merit(value), options, model)
     if best is None:
         raise InputError(f"No trial gave a result. {cause}")
 

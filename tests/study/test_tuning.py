@@ -80,3 +80,12 @@ def test_a_range_has_the_type_of_its_option(split, model, name, bounds, is_whole
     (comparison,) = pda.run_study({"data": split, "models": entry}, workers=1).comparisons
     trials = comparison.outcomes[0].details["trial_values"]
     assert [trial["options"][name] % 1 == 0 for trial in trials] == [is_whole] * 3
+
+
+def test_a_signed_metric_is_tuned_towards_its_unbiased_value(split):
+    entry = {"model": "PDA(epochs=30)", "tune": {"inference_gamma": [0, 0.1, 1]}, "tuning": "PL@20"}
+    (comparison,) = pda.run_study({"data": split, "models": entry}, workers=1).comparisons
+    details = comparison.outcomes[0].details
+    nearest = min(details["trial_values"], key=lambda trial: abs(trial["value"]))
+    assert details["tuned"] == nearest["options"]
+    assert min(trial["value"] for trial in details["trial_values"]) < nearest["value"]
