@@ -13,7 +13,7 @@ import pda_plugins
 from pda_lenskit.dataset import to_log
 from pda_plugins import Evaluation, InputError, plugins
 from pda_plugins.data.errors import check_count
-from pda_plugins.evaluation.metric import directions
+from pda_plugins.evaluation.metric import by_result_name
 
 _UserList = tuple[Any, Any]
 _ALSO_IN_LENSKIT = ("Recall", "Precision", "NDCG")
@@ -88,7 +88,7 @@ class BiasMetric(Metric):
 
 def _whole_metric(name: str) -> str:
     """The registered metric that `name` is, or is a part of."""
-    if name not in plugins.registered("metric") and name in directions():
+    if name not in plugins.registered("metric") and name in by_result_name():
         return name.rpartition("_")[0]
     plugins.lookup("metric", name)
     return name
