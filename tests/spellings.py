@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import lzma
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +24,18 @@ def _workbook(frame, path):
         pd.DataFrame({"About": ["Our shop"]}).to_excel(book, sheet_name="Notes", index=False)
         _dates(frame, None).to_excel(book, sheet_name="Log", index=False, startrow=2, startcol=1)
         book.sheets["Log"]["A1"] = "Ratings of 2024"
+
+
+def _parquet_folder(frame, path):
+    for number, rows in enumerate((frame[:2], frame[2:])):
+        Path(path, f"day={number}").mkdir(parents=True)
+        rows.to_parquet(Path(path, f"day={number}", "part.parquet"))
+    Path(path, "_SUCCESS").touch()
+
+
+def _parts(frame, pattern):
+    frame[:2].to_csv(pattern.replace("*", "0"), index=False)
+    frame[2:].iloc[:, ::-1].to_csv(pattern.replace("*", "1"), index=False)
 
 
 def _german(frame):
@@ -55,9 +68,14 @@ TEXTS = {
     ),
     "BX-Book-Ratings.csv": lambda f: _text(
         f, ["User-ID", "ISBN", "Book-Rating", "Time"], sep=";", quoting=csv.QUOTE_ALL
-    ).encode("latin-1"),
+    ),
     "unicode.txt": lambda f: _text(f, sep="\t").encode("utf-16"),
     "log.csv.gz": lambda f: gzip.compress(_text(f).encode()),
+    "log.csv.xz": lambda f: lzma.compress(_text(f).encode()),
+    "time-first.tsv": lambda f: _text(f.iloc[:, [0, 1, 3, 2]], False, sep="\t"),
+    "stray-byte.csv": lambda f: (
+        _text(f.assign(note="~"), [*ROLES, "note"]).encode().replace(b"~", b"\xff", 1)
+    ),
     "titled.csv": lambda f: "Ratings\nExported on 1 May, 2024\n\n" + _text(f),
     "hinted.csv": lambda f: "sep=;\n" + _text(f, sep=";"),
     "german.csv": _german,
@@ -74,6 +92,10 @@ TEXTS = {
 }
 WRITERS = {
     "log.xlsx": _workbook,
+    "log.csv.zip": lambda f, path: f.to_csv(path, index=False),
+    "log.feather": lambda f, path: f.to_feather(path),
+    "folder": _parquet_folder,
+    "part-*.csv": _parts,
     "log.parquet": lambda f, path: _dates(f, None).to_parquet(path),
     "categories.parquet": lambda f, p: (
         f.astype({"item": "category"}).set_index("user").to_parquet(p)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from pda_plugins.cli import flags
 
 
-@flags.reading(flags.COLUMNS)
+@flags.reading(flags.LISTS, flags.COLUMNS)
 def audit(
     lists: Annotated[list[Path], Argument(help="Files of user, item, and rank or score.")],
     train: Annotated[Path, Option(help="The log that the models learned from.")],
@@ -23,7 +23,7 @@ def audit(
     json: flags.Json = False,
     **reading: flags.Text,
 ) -> None:
-    """Evaluate lists that any tool wrote. The column flags describe the logs."""
+    """Evaluate lists that any tool wrote. --user, --item and the like describe the logs."""
     from pda_plugins.report.machine import print_json
     from pda_plugins.report.publishing import publish
     from pda_plugins.report.tables import amiss, figure
@@ -33,7 +33,8 @@ def audit(
 
     files = {"train": train, "test": test, "validation": validation}
     judging = Judging(tuple(sorted(set(k or [20]))), "given", min_rating)
-    comparison = audit_lists(lists, files, reading, judging, popularity)
+    list_options = {name.removeprefix("list_"): reading.pop(name) for name in flags.LISTS}
+    comparison = audit_lists(lists, files, reading, judging, popularity, list_options)
     results = {outcome.label: outcome.pooled for outcome in comparison.outcomes}
     first = next(iter(results.values()))
     if json:

@@ -42,7 +42,7 @@ def describe(
     if out is not None:
         kept = {"scenario": scenario, "rows": len(log)}
         source = {
-            "reading": {n: v for n, v in (reading | kept).items() if v},
+            "reading": {n: v for n, v in (reading | kept).items() if v is not None},
             "split": {"n_stages": stages},
         }
         publish("Popularity in the data", Comparison(data.name, log, source=source), out)

@@ -14,13 +14,35 @@ if TYPE_CHECKING:
     from pda_plugins.data.interactions import Interactions
 
 Text = str | None
-Data = Annotated[Path, Argument(help="A log: CSV or other text, Parquet, JSON Lines or xlsx.")]
+Data = Annotated[
+    Path, Argument(help="A log: a file, a Parquet folder, a quoted pattern, or - for a pipe.")
+]
 COLUMNS = {
     "user": "The user column: its name, or its position from 1.",
     "item": "The item column.",
     "rating": "The rating column, or none.",
     "timestamp": "The time column, or none.",
     "time_format": "The form of doubtful dates, e.g. %d/%m/%Y.",
+    "min_train_rating": "Lowest rating of a training row [1 for clicks of 0 and 1].",
+    "missing_ids": "What to do with rows whose user or item is such as NA.",
+    "encoding": "The encoding of text, e.g. cp1252 [UTF-8].",
+    "header": "Whether the first row names the columns.",
+    "layout": "A row has one item (long), or all of a user's (wide).",
+    "sheet": "The sheet of a workbook.",
+}
+LISTS = {
+    "rank": "The lists' column whose lowest value is best, or none.",
+    "score": "The lists' column whose highest value is best, or none.",
+    **{
+        f"list_{name}": f"As --{name}, for the lists."
+        for name in ("user", "item", "encoding", "header", "layout", "sheet")
+    },
+}
+_NOT_TEXT: dict[str, Any] = {
+    "min_train_rating": float | None,
+    "missing_ids": Literal["drop", "keep"] | None,
+    "header": bool | None,
+    "layout": Literal["long", "wide"] | None,
 }
 DATES = {
     "start": "Keep rows from this date or timestamp on.",
@@ -53,7 +75,8 @@ def reading(*groups: dict[str, str]) -> Callable[[Callable[..., None]], Callable
     def add_flags(command: Any) -> Any:
         *own, _ = signature(command).parameters.values()
         for name, text in chain.from_iterable(group.items() for group in groups):
-            hint = Annotated[Text, Option(help=text)]
+            kind = _NOT_TEXT.get(name.removeprefix("list_"), Text)
+            hint = Annotated[kind, Option(help=text)]  # type: ignore[valid-type]
             own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint))
         command.__signature__ = Signature(own)
         return command
@@ -67,7 +90,7 @@ def check_output(out: Path | None, *inputs: Path | None) -> None:
             raise InputError(f"--out would overwrite the input {path}.")
 
 
-def read_log(path: Path, start: Text = None, end: Text = None, **columns: Text) -> "Interactions":
+def read_log(path: Path, start: Text = None, end: Text = None, **columns: Any) -> "Interactions":
     import logging
 
     from pda_plugins import date_range, read_interactions

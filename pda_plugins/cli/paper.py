@@ -29,13 +29,13 @@ def paper(
 ) -> None:
     """Make Tables 1 to 3 and Figures 2, 4, 5 and 6 of Zhang et al. (2021) for a log."""
     from pda_plugins import InputError
-    from pda_plugins.data.douban import read_douban
+    from pda_plugins.data.douban import is_douban, read_douban
     from pda_plugins.report.paper import run_paper
 
     split = {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on}
     section: dict[str, Any] = {"log": data, "split": split | {"min_count": min_count}} | reading
-    if data.is_dir():
-        if min_count > 1 or any((reading | split).values()):
+    if is_douban(data):
+        if min_count > 1 or any(value is not None for value in (reading | split).values()):
             raise InputError("The Douban folder is split already. Drop the flags for a log.")
         section = {"log": read_douban(data), "name": "Douban"}
     running = {"workers": workers, "threads": threads}

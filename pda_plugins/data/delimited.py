@@ -1,152 +1,162 @@
 """Text with separators, as a table of text."""
 
+import csv
+import io
 import logging
 import re
-import tempfile
-from contextlib import suppress
-from pathlib import Path
+from collections import Counter
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pda_plugins.data.arrays import Array
-from pda_plugins.data.cells import trimmed
-from pda_plugins.data.columns import roles_named
+from pda_plugins.data import layouts
+from pda_plugins.data.columns import Given
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.layouts import IF_WIDE, Form, Rows
+from pda_plugins.data.text import as_cells
 
-TITLE_ROWS = 30  # a header is looked for this far down
-_SAMPLE_BYTES = 1 << 16
+_SAMPLE_BYTES = 100_000  # under the longest field that Python's csv module takes
 _BLOCK_BYTES = 1 << 22
 _MOVIELENS = re.compile(rb"[^,\t;|\n]+::[^,\t;|\n]+(::|\r|\n|$)")
 _AS_TEXT = {"check_utf8": False, "null_values": [""], "strings_can_be_null": True}
-_SNIFF = """
-    SELECT Delimiter, Quote, Escape, len(Columns) FROM sniff_csv(
-        ?, header=false, all_varchar=true, comment='', sample_size=-1, hive_partitioning=false,
-        parallel=false, {})"""
 logger = logging.getLogger(__name__)
 
 
-def read_delimited(path: Path) -> tuple[pa.Table, Array | None, dict[int, str]]:
-    """The cells, the number of each row unless they count from 1, and what is wrong with the rest.
-
-    The rest are rows near the top with another number of fields, which may prove to be a title.
-    """
-    content = _as_utf8(path)
-    if b"\0" in content:
-        raise InputError(f"{path} is not text. Unpack it, or give it the suffix of its format.")
-    if not content or content.isspace():
-        raise InputError(f"{path} has no rows.")
+def read_delimited(content: bytes, given: Given, form: Form, name: str) -> pd.DataFrame:
+    """The rows under their header's names or, without one, under numbers from 1."""
     if _MOVIELENS.match(content):
         content = content.replace(b"::", b"\t")
-    dialect = _sniff(content)
-    if dialect is None:  # DuckDB does not try spaces
+    separator = _separator(content, given)
+    if separator == " ":
         content = re.sub(rb"(?m)^ +| +(?=[ \r\n]|\Z)", b"", content)
-        dialect = {"delimiter": " "}
-    table, rows, misfits = _parse(content, dialect, path)
-    spaces = {b" ", b"\t"} - {dialect["delimiter"].encode()}
-    if not content.isascii() or any(space in content for space in spaces):
-        del content
-        table = pa.table(list(map(trimmed, table.columns)), table.column_names)
-    return table, rows, misfits
+    dialect = {"delimiter": separator} | _quoting(content, separator)
+    top = _top_rows(content, **dialect)
+    if not any(map(any, top)):
+        raise InputError(f"{name} has no rows.")
+    header = layouts.find_header(top, given, form.header, name)
+    if header:
+        logger.info("%s: the header is row %s, and the rest above is left.", name, header + 1)
+    may_be_wide = header is None and form.layout is None and given.get("item") is None
+    if form.layout == "wide" or (may_be_wide and layouts.is_wide(top)):
+        layouts.check_wide([] if header is None else top[header], name)
+        return _wide_lines(content, dialect, 0 if header is None else header + 1)
+
+    start = header or 0
+    table = _parse(content, dialect, start, _usual_width(top[start:])[0], name)
+    spaces = {b" ", b"\t"} - {separator.encode()}
+    has_spaces = not content.isascii() or any(space in content for space in spaces)
+    del content
+    if header is None:  # a separator at the end of each row leaves an empty column
+        columns = [column for column in table.columns if column.null_count < len(column)]
+        names: list[Any] = list(range(1, len(columns) + 1))
+    else:
+        columns, names, start = table[1:].columns, top[header], start + 1
+    cells = [pd.arrays.ArrowExtensionArray(as_cells(column, has_spaces)) for column in columns]
+    frame = pd.DataFrame(dict(enumerate(cells)), copy=False)
+    frame.index, frame.columns = frame.index + start + 1, names
+    if all(column.hasnans for _, column in frame.items()):
+        frame = frame.dropna(how="all")
+    return frame
 
 
-def _as_utf8(path: Path) -> bytes:
-    from bs4 import UnicodeDammit
-
-    with pa.input_stream(path) as stream:
-        text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252", "latin-1"])
-    if text.original_encoding not in ("utf-8", None):
-        logger.info("%s is read as %s.", path, text.original_encoding)
-        return (text.unicode_markup or "").encode()
-    return bytes(text.markup)  # without its byte-order mark
+def _reader(text: str, delimiter: str, quote_char: Any = '"', escape_char: Any = False) -> Any:
+    quoting: Any = csv.QUOTE_MINIMAL if quote_char else csv.QUOTE_NONE
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=delimiter, quoting=quoting, escapechar=escape_char or None)
 
 
-def _head(content: bytes) -> bytes:
-    return content[: content.find(b"\n", _SAMPLE_BYTES) + 1 or len(content)]
+def _top_rows(content: bytes, **dialect: Any) -> Rows:
+    rows = list(_reader(content[:_SAMPLE_BYTES].decode(errors="ignore"), **dialect))
+    if len(content) > _SAMPLE_BYTES and len(rows) > 1:
+        rows.pop()  # the sample ends inside it
+    return [[cell.strip().strip('"') for cell in row] for row in rows]
 
 
-def _sniff(content: bytes) -> dict[str, Any] | None:
-    """Arrow's options for the dialect; None if no separator gives two columns."""
-    import duckdb
-
-    # One odd quote anywhere decides how all are to be read. An apostrophe is never a quote.
-    has_quotes = b'"' in content
-    sample = (content if has_quotes else _head(content)).translate(bytes.maketrans(b"'\r", b"_\n"))
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
-        (file := Path(folder, "sample")).write_bytes(sample)
-        known = _separator_of_header(_head(content))
-        # Padding lets it see past a ragged row, but also counts a list such as Drama|War as fields.
-        for padding in (False, True):
-            query = _SNIFF.format(f"null_padding={padding}" + ", delim=?" * len(known))
-            with suppress(duckdb.InvalidInputException):
-                found = connection.execute(query, [str(file), *known]).fetchall()
-                ((separator, quote, escape, width),) = found
-                if width > 1:
-                    return {
-                        "delimiter": separator,
-                        "quote_char": quote == '"' and quote,
-                        "escape_char": escape == "\\" and escape,
-                        "newlines_in_values": quote == '"',
-                    }
-    return {"delimiter": known[0]} if known else None
+def _usual_width(rows: Rows) -> tuple[int, float]:
+    """The commonest number of fields, and the share of the rows that have it."""
+    widths = Counter(len(row) for row in rows if any(row)) or Counter([1])
+    width, count = widths.most_common(1)[0]
+    return width, count / widths.total()
 
 
-def _separator_of_header(head: bytes) -> list[str]:
-    """The one that cuts a row into usual column names, if any: no count of fields outweighs it."""
-    for line in head.decode().splitlines()[:TITLE_ROWS]:
-        for separator in ",;\t|":
-            if len(roles_named(line.split(separator), {})) > 1:
-                return [separator]
-    return []
+def _separator(content: bytes, given: Given) -> str:
+    """The one that cuts a header into known names, or else the rows most evenly into columns."""
+    merits = {}
+    for separator in "\t;,|":
+        rows = _top_rows(content[:20_000], delimiter=separator, quote_char=separator != "\t")
+        if layouts.named_header(rows, given) is not None:
+            return separator
+        width, share = _usual_width([row for row in rows if len(row) > 1])
+        spread = sum(len(row) > 1 for row in rows) / max(sum(map(any, rows)), 1)
+        if spread >= 0.5:
+            merits[separator] = (round(share * min(spread, 1), 1), separator == "\t", width)
+    return max(merits, key=merits.__getitem__, default=" ")
 
 
-def _parse(
-    content: bytes, dialect: dict[str, Any], path: Path
-) -> tuple[pa.Table, Array | None, dict[int, str]]:
-    from pyarrow import csv
+def _quoting(content: bytes, separator: str) -> dict[str, Any]:
+    """Quotes enclose cells only if all of them do: a stray one would swallow the rows after it."""
+    if b'"' in content:
+        whole = pa.array([content], pa.large_binary())
+        for inside, escape in (('[^"]|""', False), (r'[^"\\]|\\.|""', "\\")):
+            cell = rf'(?:"(?:{inside})*" *|[^"{separator}\r\n][^{separator}\r\n]*)?'
+            pattern = rf"(?s)\A{cell}(?:[{separator}\r\n]{cell})*\z"
+            if pc.match_substring_regex(whole, pattern)[0].as_py():
+                return {"quote_char": '"', "escape_char": escape}
+    return {"quote_char": False}
 
-    def read(text: bytes, width: int, on_misfit: Any = None) -> pa.Table:
-        names = list(map(str, range(width)))
-        return csv.read_csv(
+
+def _wide_lines(content: bytes, dialect: dict[str, Any], start: int) -> pd.DataFrame:
+    """Each line's first cell as the user, and a list of its other cells as the items."""
+    users, items = {}, []
+    for number, row in enumerate(_reader(content.decode(), **dialect), 1):
+        if number > start and any(cell.strip() for cell in row):
+            users[number] = row[0].strip()
+            cells = [cell.strip() for cell in row[1:] if cell.strip()]
+            if len(cells) == 1 and layouts.LIST_AS_TEXT.match(cells[0]):
+                cells = layouts.ENTRY.findall(cells[0])
+            items.append(pa.array(cells, pa.string()))
+    lists = pd.arrays.ArrowExtensionArray(pa.array(items, pa.list_(pa.string())))
+    return pd.DataFrame({"user": pd.Series(users, dtype=pd.ArrowDtype(pa.string())), "item": lists})
+
+
+def _parse(content: bytes, dialect: dict[str, Any], start: int, width: int, name: str) -> pa.Table:
+    from pyarrow import csv as arrow_csv
+
+    names = list(map(str, range(width)))
+    lines = {"ignore_empty_lines": False, "newlines_in_values": bool(dialect["quote_char"])}
+
+    def read(text: bytes, on_misfit: Any = None) -> pa.Table:
+        # On several threads, Arrow cannot number the rows that do not fit.
+        blocks = {"block_size": _BLOCK_BYTES, "use_threads": on_misfit is None}
+        return arrow_csv.read_csv(
             pa.py_buffer(text),
-            # On several threads, Arrow cannot number the rows that do not fit.
-            csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=not on_misfit),
-            csv.ParseOptions(**dialect, ignore_empty_lines=False, invalid_row_handler=on_misfit),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), **_AS_TEXT),
+            arrow_csv.ReadOptions(column_names=names, skip_rows=start, **blocks),
+            arrow_csv.ParseOptions(**dialect, **lines, invalid_row_handler=on_misfit),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), **_AS_TEXT),
         )
 
-    widths: list[int] = []
-
-    def measure(row: Any) -> str:
-        widths.append(row.actual_columns)
-        return "skip"
-
-    read(_head(content), 1, measure)
-    # A title has a few rows at most. Among equally common widths, the later is the table's.
-    width = max(reversed(widths), key=np.bincount(widths).__getitem__) if widths else 1
-    try:
-        return read(content, width), None, {}
-    except pa.ArrowInvalid:
-        pass
-
-    skipped: list[int] = []
-    misfits: dict[int, str] = {}
+    misfits = []
 
     def note(row: Any) -> str:
-        skipped.append(row.number - 1)
-        if not row.text.replace(dialect["delimiter"], "").strip():
-            return "skip"
-        misfits[row.number] = (
-            f"{path}: row {row.number} has {row.actual_columns} fields, and most rows have "
-            f"{width}: {row.text[:60]!r}. Correct or remove it."
-        )
-        return "skip" if row.number <= TITLE_ROWS else "error"
+        misfits.append(row)
+        return "skip" if len(misfits) < 100 else "error"
 
     try:
-        table = read(content, width, note)
-    except pa.ArrowInvalid as error:
-        if max(misfits, default=0) > TITLE_ROWS:
-            raise InputError(misfits[max(misfits)]) from error
-        raise
-    return table, np.delete(np.arange(1, len(table) + len(skipped) + 1), skipped), misfits
+        return read(content)
+    except pa.ArrowInvalid:
+        blank_line = rf"(?<![^\r\n])[ \t{dialect['delimiter']}]+(?![^\r\n])"
+    try:
+        table = read(re.sub(blank_line.encode(), b"", content), note)
+    except pa.ArrowInvalid:
+        if not misfits:
+            raise
+    if not misfits:
+        return table
+    first = misfits[0]
+    remedy = "Correct or remove it." if len(misfits) == 1 else "Other rows differ too."
+    raise InputError(
+        f"{name}: row {first.number} has {first.actual_columns} fields, and most rows have "
+        f"{width}: {first.text[:60]!r}. {remedy} {IF_WIDE}"
+    )

@@ -4,13 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.reading import read_interactions
 from pda_plugins.data.splits import Split
 
 _FILES = ("train_with_time.txt", "valid.txt", "test.txt")
+
+
+def is_douban(path: Path) -> bool:
+    """Whether this is a folder, and not one of Parquet files."""
+    return path.is_dir() and not any(path.rglob("*.parquet"))
 
 
 def read_douban(folder: Path) -> Split:
@@ -23,16 +27,10 @@ def read_douban(folder: Path) -> Split:
         )
     train = read_interactions(paths[0], user=1, item=2, timestamp=3, rating=4)
     stages = np.unique(train.times("The Douban folder"))
-    split = Split(train, *map(_held_out, paths[1:]))
+    split = Split(
+        train, *(read_interactions(path, layout="wide", header=False) for path in paths[1:])
+    )
     edges = np.append(stages, stages[-1] + 1)
     split.train = replace(split.train, stage_edges=edges, cut_in_time=True)
     split.description = "the authors' split"
     return split
-
-
-def _held_out(path: Path) -> pd.DataFrame:
-    lines = map(str.split, path.read_text("utf-8-sig", errors="replace").splitlines())
-    pairs = [(words[0], item) for words in lines for item in words[1:]]
-    if not pairs:
-        raise InputError(f"{path} has no line with a user and then their items.")
-    return pd.DataFrame(pairs, columns=["user", "item"])

@@ -1,5 +1,7 @@
 """Keeping part of a log."""
 
+from typing import Any
+
 import numpy as np
 
 from pda_plugins.data.arrays import Array
@@ -38,6 +40,16 @@ def within(log: Interactions, known: Array, rows: Array) -> Array:
     users, items = np.zeros(log.n_users, bool), np.zeros(log.n_items, bool)
     users[log.users[known]], items[log.items[known]] = True, True
     return rows[users[log.users[rows]] & items[log.items[rows]]]
+
+
+def keeping_all_ratings(options: dict[str, Any]) -> dict[str, Any]:
+    """The reader's options for rows that may be held out, which `min_train_rating` must not thin.
+
+    The zeros of a column of 0 and 1 still go, unless the threshold lets them train.
+    """
+    threshold = options.get("min_train_rating")
+    zeros_train = threshold is not None and threshold <= 0
+    return options | {"min_train_rating": -np.inf if zeros_train else None}
 
 
 def date_range(data: Data, start: Moment | None = None, end: Moment | None = None) -> Interactions:

@@ -14,7 +14,8 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.columns import Column
 from pda_plugins.data.errors import InputError, check_count, check_share
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.reading import Data, Table, read_columns, read_interactions
+from pda_plugins.data.layouts import Form
+from pda_plugins.data.reading import Data, Table, read_interactions, read_log
 from pda_plugins.data.splits import Split
 from pda_plugins.data.values import refuse, to_numbers
 
@@ -52,19 +53,20 @@ def column_folds(source: Table, column: Column, **columns: Any) -> list[Split]:
 
     The keywords are those of `read_interactions`.
     """
-    return folds_by_number(
-        read_interactions(source, **columns), fold_numbers(source, column), column
-    )
+    return folds_by_number(*read_with_folds(source, column, **columns), column)
 
 
-def fold_numbers(source: Table, column: Column) -> Array:
-    columns, name = read_columns(source, {"fold": column}, required=())
-    cells = columns["fold"]
+def read_with_folds(source: Table, column: Column, **options: Any) -> tuple[Interactions, Array]:
+    """The log and each row's fold, read together so that they stay in step if rows are left out."""
+    given = {role: options.pop(role, None) for role in ("user", "item", "rating", "timestamp")}
+    form = Form(**{key: options.pop(key, None) for key in vars(Form())})
+    log, further = read_log(source, given | {"fold": column}, form, **options)
+    cells, name = further["fold"], "The folds"
     numbers = np.zeros(len(cells))
     numbers[cells.notna()] = to_numbers(cells.dropna(), name)
     valid = (numbers == numbers.round()) & (numbers >= 0) & (numbers <= MAX_FOLDS)
     refuse(~valid, cells, name, f"is not a fold: use 1 to {MAX_FOLDS:,}, or 0 for never tested.")
-    return numbers.astype(int)
+    return log, numbers.astype(int)
 
 
 def folds_by_number(log: Interactions, numbers: Array, column: Column) -> list[Split]:

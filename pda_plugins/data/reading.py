@@ -1,27 +1,30 @@
-"""Reading logs and ranked lists from files and DataFrames."""
+"""Reading logs and ranked lists from files and tables."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from numbers import Real
 from os import PathLike
-from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pda_plugins.data.columns import Column, choose
-from pda_plugins.data.errors import InputError
-from pda_plugins.data.headers import name_columns
+from pda_plugins.data import roles
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.columns import LEFT_OUT, Column, Given, roles_named
+from pda_plugins.data.errors import InputError, check_choice
+from pda_plugins.data.finding import find_columns
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.limits import check_rows
-from pda_plugins.data.tables import read_table
-from pda_plugins.data.times import looks_like_times, to_times
-from pda_plugins.data.values import numbers_in, refuse, to_ids, to_numbers
+from pda_plugins.data.layouts import Form
+from pda_plugins.data.sources import resolve
+from pda_plugins.data.times import to_times
+from pda_plugins.data.values import is_missing, numbers_in, refuse, to_codes, to_ids, to_numbers
 from pda_plugins.data.writing import unescape
 
-Table: TypeAlias = pd.DataFrame | str | PathLike[str]
+# Any table with Arrow's C interface is taken too, and so is a SciPy sparse matrix.
+Table: TypeAlias = pd.DataFrame | pa.Table | str | PathLike[str] | Sequence[str | PathLike[str]]
 Data: TypeAlias = Interactions | Table
-_NEEDS_HEADER = "needs a header with item and count, or with user and item."
 logger = logging.getLogger(__name__)
 
 
@@ -33,82 +36,202 @@ def read_interactions(
     rating: Column = None,
     timestamp: Column = None,
     time_format: str | None = None,
+    min_train_rating: float | None = None,
+    missing_ids: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    layout: str | None = None,
+    sheet: str | None = None,
 ) -> Interactions:
-    """Read a log from a DataFrame, text with separators, Parquet, JSON Lines or a workbook.
+    """Read a log from a table, a sparse matrix, a file, a Parquet folder or several files.
 
     Columns are found by their usual names; the keywords name others, or give positions from 1, and
-    "none" leaves a rating or a time out. Without a header the order is user, item, rating,
-    timestamp. No row is dropped.
+    "none" leaves a rating or a time out. Rows rated below `min_train_rating` are left out, and so
+    by default are the zeros of a column of 0 and 1. `missing_ids` says whether to "drop" or "keep"
+    rows with an id such as NA. `layout` is "wide" if a row has all of a user's items, or "long".
     """
-    if isinstance(source, Interactions):
-        return source
-
-    def order(table: pd.DataFrame) -> list[str]:
-        no_rating = table.shape[1] == 3 and looks_like_times(table.iloc[:, 2])
-        return ["user", "item", *["rating"] * (not no_rating), "timestamp"]
-
     given = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-    columns, name = read_columns(source, given, order)
+    form = Form(encoding, header, layout, sheet)
+    if not isinstance(source, Interactions):
+        return read_log(source, given, form, time_format, min_train_rating, missing_ids)[0]
+    options = given | vars(form) | {"time_format": time_format, "missing_ids": missing_ids}
+    if stated := [key for key, value in options.items() if value is not None]:
+        raise InputError(f"{stated[0]}= does not apply to a log that has been read already.")
+    if min_train_rating is None:
+        return source
+    return source.take(_positives(source.ratings, min_train_rating, "The log"))
+
+
+def read_log(
+    source: Table,
+    given: Given,
+    form: Form,
+    time_format: str | None = None,
+    min_train_rating: float | None = None,
+    missing_ids: str | None = None,
+) -> tuple[Interactions, dict[str, pd.Series]]:
+    """The log and, for the same rows, the columns of any further roles in `given`."""
+    found = find_columns(
+        source, given, form, lambda table, name: roles.log_roles(table, given, form.layout, name)
+    )
+    columns, name = found.columns, found.name
+    if given["rating"] is None:
+        responses = roles.response_column(found.unused, "rating" in columns, name)
+        if responses is not None:
+            found.use("rating", responses)
+    if time_format is not None and "timestamp" not in columns:
+        raise InputError(f"{name} has no time column for time_format=. Name it with timestamp=.")
+    found.report()
+    del found
+
     # Each column's text is let go as soon as it has become numbers.
-    users, user_ids = to_ids(columns.pop("user"), name)
-    items, item_ids = to_ids(columns.pop("item"), name)
+    users, user_ids = _log_ids(columns, "user", missing_ids, name)
+    items, item_ids = _log_ids(columns, "item", missing_ids, name)
     ratings = times = None
     if "rating" in columns:
+        label = columns["rating"].name
         remedy = ", or leave the ratings out with rating='none' (--rating none)"
         ratings = to_numbers(columns.pop("rating"), name, remedy)
+        roles.check_ratings(ratings, label, name)
     if "timestamp" in columns:
         times = to_times(columns.pop("timestamp"), name, time_format)
     pa.default_memory_pool().release_unused()
-    return Interactions(users, items, user_ids, item_ids, ratings, times)
+    log = Interactions(users, items, user_ids, item_ids, ratings, times)
+
+    if min_train_rating is None and ratings is not None and roles.has_refusals(ratings):
+        min_train_rating = 1
+    if min_train_rating is None and missing_ids != "drop":
+        return log, columns
+    kept = (users >= 0) & (items >= 0)
+    if min_train_rating is not None:
+        kept &= _positives(ratings, min_train_rating, name)
+    if not kept.any():
+        raise InputError(f"{name} has no rows left once those with missing ids are dropped.")
+    return log.take(kept), {role: column[kept] for role, column in columns.items()}
 
 
-def read_lists(source: Table, *, user: Column = None, item: Column = None) -> pd.DataFrame:
+def _log_ids(
+    columns: dict[str, pd.Series], role: str, missing_ids: str | None, name: str
+) -> tuple[Array, pd.Index]:
+    """Takes the column out of `columns`. Rows that are to be dropped have the code -1."""
+    if missing_ids is not None:
+        check_choice("missing_ids", missing_ids, ("drop", "keep"))
+    column = columns.pop(role)
+    codes, ids = to_codes(column, name)
+    missing = is_missing(ids)
+    if missing_ids != "drop" and (missing.any() or codes.min() < 0):
+        problem = "is not an id. Fill it in, or give missing_ids='drop' (--missing-ids)."
+        refuse(np.append(missing, True)[codes], column, name, problem)
+    if missing_ids != "keep":
+        missing |= roles.placeholders(codes, ids)
+    if missing_ids == "drop":
+        codes = np.where(np.append(missing, True)[codes], -1, codes)
+        logger.info(
+            "%s: %s rows have no %s, and are left out.", name, f"{(codes < 0).sum():,}", role
+        )
+    elif missing.any():
+        problem = (
+            f"seems to stand for a missing {role}, and its rows would all become one {role}. Give "
+            "missing_ids='drop' to leave them out, or 'keep' if it is an id (--missing-ids)."
+        )
+        refuse(missing[codes], column, name, problem)
+    return codes, ids
+
+
+def _positives(ratings: Array | None, threshold: float, name: str) -> Array:
+    if ratings is None:
+        raise InputError(f"{name} has no ratings for min_train_rating (--min-train-rating).")
+    if not isinstance(threshold, Real):
+        raise InputError(f"min_train_rating must be a number, not {threshold!r}.")
+    kept = ratings >= threshold
+    if not kept.any():
+        raise InputError(
+            f"{name}: no rating reaches {threshold:g}, so no row is left. Give a lower "
+            "min_train_rating= (--min-train-rating), or rating='none' (--rating none)."
+        )
+    if n_below := len(kept) - kept.sum():
+        logger.info("%s: %s rows rated below %g are left out.", name, f"{n_below:,}", threshold)
+    return kept
+
+
+def read_lists(
+    source: Table,
+    *,
+    user: Column = None,
+    item: Column = None,
+    rank: Column = None,
+    score: Column = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    layout: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
     """Read ranked lists that any tool wrote: user, item, and a rank or a score if there is one.
 
-    Without a header, a third column that counts up within each user is a rank; any other, a score.
+    `rank` names a column whose lowest value is best, and `score` one whose highest is. With "none"
+    for both, the order of the rows is the ranking. The rest is as in `read_interactions`.
     """
-
-    def order(table: pd.DataFrame) -> list[str]:
-        if table.shape[1] < 3:
-            return ["user", "item"]
-        third = numbers_in(table.iloc[:, 2])
-        place = table.groupby(table.columns[0]).cumcount()
-        is_rank = (third == place).all() or (third == place + 1).all()
-        return ["user", "item", "rank" if is_rank else "score"]
-
-    given = {"user": user, "item": item, "rank": None, "score": None}
-    columns, name = read_columns(source, given, order)
+    given = {"user": user, "item": item, "rank": rank, "score": score}
+    columns, name = list_columns(source, given, Form(encoding, header, layout, sheet))
     lists = {}
     for role, column in columns.items():
         if role in ("user", "item"):
             codes, ids = to_ids(column, name)
             lists[role] = unescape(ids).take(codes)
+        elif role == "score" and "rank" in columns:  # which may then have gaps
+            lists[role] = numbers_in(column)
         else:
             lists[role] = to_numbers(column, name)
     return pd.DataFrame(lists)
 
 
-def read_item_values(path: Path) -> pd.Series | Interactions:
-    """The count or popularity of each item or, if the file has users, its log."""
-    given = dict.fromkeys(("item", "count", "user"))
+def list_columns(source: Table, given: Given, form: Form) -> tuple[dict[str, pd.Series], str]:
+    """The columns of ranked lists by role, and the source's name for messages."""
+    if given["score"] not in (None, LEFT_OUT) and given["rank"] is None:
+        given = {**given, "rank": LEFT_OUT}  # which would otherwise come before the score
+    found = find_columns(
+        source, given, form, lambda table, name: roles.list_roles(table, given, name)
+    )
+    columns, name = found.columns, found.name
+    if "rank" in columns:
+        roles.check_ranks(columns["rank"], name)
+    elif given["rank"] is None and given["score"] is None:
+        rivals = roles.rivals(columns.get("score"), found.unused, columns["user"])
+        if rivals:
+            raise InputError(
+                f"{name}: column {rivals[0]!r} may order the lists. Name the column that does "
+                "with score= (--score) if the highest comes first, or with rank= (--rank) if the "
+                "lowest does. score='none' keeps the order of the rows."
+            )
+    found.report()
+    return columns, name
 
-    def order(table: pd.DataFrame) -> list[str]:
-        if table.shape[1] < 3:
-            raise InputError(f"{path} {_NEEDS_HEADER}")
-        return ["user", "item"]
 
-    columns, name = read_columns(path, given, order, required=("item",))
+def read_item_values(source: Table) -> pd.Series | Interactions:
+    """The count or popularity of each item or, if the table has users, its log."""
+    source = resolve(source)
+
+    def order(table: pd.DataFrame, _: str) -> list[str]:
+        return ["user", "item"] if table.shape[1] > 2 else ["item"]
+
+    found = find_columns(source, dict.fromkeys(("item", "count", "user")), Form(), order, ["item"])
+    columns, name = found.columns, found.name
     if "user" in columns:
-        return read_interactions(path)
+        return read_interactions(source)
+    if "count" not in columns and len(found.unused) == 1:
+        label = str(found.unused[0].name)
+        if not label.isdecimal() and roles_named([label], {}) <= {"score", "prediction"}:
+            found.use("count", found.unused[0])
     if "count" not in columns:
-        raise InputError(f"{name} {_NEEDS_HEADER}")
+        raise InputError(f"{name} needs a header with item and count, or with user and item.")
+    found.report()
     codes, ids = to_ids(columns["item"], name)
     return pd.Series(to_numbers(columns["count"], name), unescape(ids).take(codes))
 
 
 def read_columns(
     source: Table,
-    given: Mapping[str, Column],
+    given: Given,
     order: Callable[[pd.DataFrame], Sequence[str]] = lambda _: (),
     required: Sequence[str] = ("user", "item"),
 ) -> tuple[dict[str, pd.Series], str]:
@@ -116,30 +239,6 @@ def read_columns(
 
     `order` gives the roles of a file's columns when it has no header.
     """
-    by_position: Sequence[str] = ()
-    if isinstance(source, pd.DataFrame):
-        name, table = "The DataFrame", source
-    elif isinstance(source, str | PathLike):
-        name = str(source)
-        table, has_header = name_columns(read_table(Path(source).expanduser()), given, name)
-        by_position = () if has_header else order(table)
-    else:
-        raise InputError(f"Expected a DataFrame or a path, not {type(source).__name__}.")
-    if not len(table):
-        raise InputError(f"{name} has no rows.")
-    check_rows(len(table), name)
-    columns = choose(table, given, by_position, required, name)
-    if not isinstance(source, pd.DataFrame):
-        _refuse_second_header(list(columns.values()), name)
-        roles = ", ".join(f"{role} = column {column.name}" for role, column in columns.items())
-        logger.info("%s: %s rows; %s", name, f"{len(table):,}", roles)
-    return columns, name
-
-
-def _refuse_second_header(columns: list[pd.Series], source: str) -> None:
-    first = columns[0]
-    if not first.name.isdecimal() and pd.api.types.is_string_dtype(first):
-        again = (first == first.name).to_numpy(bool, na_value=False)
-        for other in columns[1:] if again.any() else ():
-            again = again & (other.astype(str) == other.name).to_numpy()
-        refuse(again, first, source, "repeats the header, as in joined files. Remove the row.")
+    found = find_columns(source, given, Form(), lambda table, _: order(table), required)
+    found.report()
+    return found.columns, found.name

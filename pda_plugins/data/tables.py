@@ -1,134 +1,166 @@
-"""Opening a file as a table, with no view yet on what its columns mean."""
+"""Opening files as one table, with no view yet on what its columns mean."""
 
-import glob
-import logging
+import csv
+import io
+import json
+import lzma
+import zipfile
+import zlib
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from pda_plugins.data.arrays import Array
-from pda_plugins.data.cells import trimmed, unwrapped
+from pda_plugins.data.columns import Given
 from pda_plugins.data.delimited import read_delimited
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.layouts import Form, named_header
 from pda_plugins.data.limits import check_memory, check_rows
+from pda_plugins.data.sources import File, from_arrow
+from pda_plugins.data.text import as_cells, as_utf8
 
-_COMPRESSED = {".gz", ".bz2", ".zst"}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_DAMAGE = (pa.ArrowException, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, csv.Error)
 _BYTES_PER_CELL, _BYTES_PER_TEXT_BYTE = 16, 3
 _SMALLER = "Use a part of the log, or a larger machine."
-logger = logging.getLogger(__name__)
 
 
-class Sheet(NamedTuple):
-    """The index of `cells` numbers the rows from 1. Columns without names are numbered from 0.
-
-    `misfits` has an error message for each row near the top that is not in `cells`.
-    """
-
-    cells: pd.DataFrame
-    misfits: dict[int, str]
-
-
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        cause = " is a folder. Name the file in it" if path.is_dir() else ": there is no such file"
-        raise InputError(f"{path}{cause}.")
-
-
-def read_table(path: Path) -> Sheet:
-    """The suffix names the format, and any other file is text with separators."""
-    check_file(path)
-    name = path.with_suffix("") if path.suffix in _COMPRESSED else path
-    try:
-        if name.suffix.lower() in (".parquet", ".pq"):
-            return _read_parquet(path)
-        check_memory(path.stat().st_size * _BYTES_PER_TEXT_BYTE, f"Reading {path}", _SMALLER)
-        if name.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-            return _read_json(path)
-        if name.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-            return _read_workbook(path)
-        return _read_text(path)
-    except (pa.ArrowException, OSError) as error:
-        raise _unreadable(path, "a table", error) from error
+def read_files(files: list[File], given: Given, form: Form) -> pd.DataFrame:
+    """The index numbers the rows from 1, and for several files it also names the file."""
+    tables = []
+    for file in files:
+        try:
+            tables.append(_read_file(file, given, form))
+        except (*_DAMAGE, json.JSONDecodeError) as error:
+            raise _unreadable(str(file.path), error) from error
+        if set(tables[-1]) != set(tables[0]):
+            raise InputError(f"{files[0].path} and {file.path} do not have the same columns.")
+    if len(tables) == 1:
+        return tables[0]
+    return pd.concat(tables, keys=[file.path for file in files])
 
 
-def _unreadable(path: Path, kind: str, error: Exception) -> InputError:
+def _unreadable(name: str, error: Exception) -> InputError:
     cause = " ".join(str(error).partition("\n\n")[0].split()[:45]).rstrip(".")
-    return InputError(f"{path} cannot be read as {kind}: {cause}. Check that it is whole.")
+    return InputError(f"{name} cannot be read as a table: {cause}. Check that it is whole.")
 
 
-def _read_parquet(path: Path) -> Sheet:
-    from pyarrow.parquet import read_metadata
+def _read_file(packed: File, given: Given, form: Form) -> pd.DataFrame:
+    """The suffix names the format, or for a pipe its first bytes. Any other file is text."""
+    name, file = str(packed.path), packed.unpacked()
+    start = (file.held or b"")[:6]
+    if file.suffix not in _WORKBOOKS:
+        form.refuse(name, "sheet")
+    if file.suffix in (".parquet", ".pq") or start[:4] == b"PAR1" or file.path.is_dir():
+        form.refuse(name, "encoding", "header")
+        return _read_parquet(file, name)
+    size = file.path.stat().st_size if file.held is None else len(file.held)
+    check_memory(size * _BYTES_PER_TEXT_BYTE, f"Reading {name}", _SMALLER)
+    if file.suffix in (".feather", ".arrow", ".ipc") or start == b"ARROW1":
+        form.refuse(name, "encoding", "header")
+        content = file.content()
+        opener = pa.ipc.open_file if content.startswith(b"ARROW1") else pa.ipc.open_stream
+        return from_arrow(opener(content).read_all())
+    if file.suffix in (".jsonl", ".ndjson", ".json") or start[:2] in (b'{"', b"[{"):
+        form.refuse(name, "header")
+        return _read_json(as_utf8(file.content(), form.encoding, name), name)
+    if file.suffix in _WORKBOOKS:
+        form.refuse(name, "encoding")
+        return read_delimited(_sheet_as_text(file, given, form.sheet, name), given, form, name)
+    return read_delimited(as_utf8(file.content(), form.encoding, name), given, form, name)
 
-    shape = read_metadata(path)
-    check_rows(shape.num_rows, path)
-    check_memory(shape.num_rows * shape.num_columns * _BYTES_PER_CELL, f"Reading {path}", _SMALLER)
-    # Arrow's own types keep long ids whole beside a missing value, where NumPy's would round them.
-    frame = pd.read_parquet(path, dtype_backend="pyarrow")
+
+def _read_parquet(file: File, name: str) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    if file.held is not None:
+        table = parquet.read_table(pa.BufferReader(file.held))
+    else:
+        shapes = [parquet.read_metadata(path) for path in file.on_disk()]
+        n_rows = sum(shape.num_rows for shape in shapes)
+        check_rows(n_rows, name)
+        check_memory(n_rows * shapes[0].num_columns * _BYTES_PER_CELL, f"Reading {name}", _SMALLER)
+        table = parquet.read_table(file.path)
+    frame = from_arrow(table)
     as_bytes = [name for name, kind in frame.dtypes.items() if kind == pd.ArrowDtype(pa.binary())]
     with suppress(pa.ArrowInvalid):  # older writers do not mark text as such
         frame = frame.astype(dict.fromkeys(as_bytes, pd.ArrowDtype(pa.string())))
-    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
-    return Sheet(frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1)), {})
+    return frame
 
 
-def _read_text(path: Path) -> Sheet:
-    table, rows, misfits = read_delimited(path)
-    return Sheet(_numbered(table.columns, rows), misfits)
+def _read_json(content: bytes, name: str) -> pd.DataFrame:
+    """Single values become text, so that nothing takes an id for a date or a float."""
+    table = _json_lines(content) or _json_records(content)
+    if all(pa.types.is_nested(kind) for kind in table.schema.types):
+        raise InputError(f"{name} needs a record for each row, as with pandas' orient='records'.")
+    columns = [c if pa.types.is_nested(c.type) else as_cells(c) for c in table.columns]
+    return from_arrow(pa.table(columns, table.column_names))
 
 
-def _read_json(path: Path) -> Sheet:
-    import duckdb
+def _json_lines(content: bytes) -> pa.Table | None:
+    """Arrow is fast, but takes only lines of records with fixed types, and rounds long numbers."""
+    from pyarrow import json as arrow_json
 
-    file = glob.escape(str(path.resolve()))
     try:
-        with duckdb.connect() as connection:
-            options = {"hive_partitioning": False, "sample_size": -1}
-            found = connection.read_json(file, **options)  # type: ignore[arg-type]
-            # Single values as text, so that nothing guesses an id to be a date or a float.
-            types = {
-                name: str(kind) if kind.id in ("list", "struct", "map") else "VARCHAR"
-                for name, kind in zip(found.columns, found.types, strict=True)
-            }
-            table = connection.read_json(file, columns=types, **options).to_arrow_table()  # type: ignore[arg-type]
-    except duckdb.Error as error:
-        raise _unreadable(path, "JSON records", error) from error
-    if "VARCHAR" not in types.values():
-        raise InputError(f"{path} needs a record for each row, as with pandas' orient='records'.")
-    cells = [unwrapped(trimmed(c)) if c.type == pa.string() else c for c in table.columns]
-    return Sheet(_numbered(cells).set_axis(table.column_names, axis=1), {})
+        first = json.loads(io.BytesIO(content).readline())
+        texts = pa.schema(
+            (key, pa.string()) for key, cell in first.items() if isinstance(cell, str)
+        )
+        options = arrow_json.ParseOptions(explicit_schema=texts)
+        table = arrow_json.read_json(pa.BufferReader(content), parse_options=options)
+    except (ValueError, AttributeError):
+        return None
+    floats = [column.to_numpy() for column in table.columns if column.type == pa.float64()]
+    return None if any((abs(numbers) >= 1e10).any() for numbers in floats) else table
 
 
-def _read_workbook(path: Path) -> Sheet:
+def _json_records(content: bytes) -> pa.Table:
+    def parse(text: bytes) -> Any:
+        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+
+    try:
+        records = parse(content)
+    except json.JSONDecodeError:
+        records = [parse(line) for line in content.splitlines() if line.strip()]
+    records = records if isinstance(records, list) else [records]
+    if not all(isinstance(record, dict) for record in records):
+        return pa.table({})
+    columns = {}
+    for key, cells in pd.DataFrame(records).items():
+        try:
+            columns[key] = pa.array(cells)
+        except pa.ArrowException:  # values of several kinds
+            columns[key] = pa.array(cells.astype("string"))
+    return pa.table(columns)
+
+
+def _sheet_as_text(file: File, given: Given, wanted: str | None, name: str) -> bytes:
+    """The wanted sheet, the only one with rows, or the only one whose header names the columns."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path) as workbook:
-            names = workbook.sheet_names
-            sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+        with CalamineWorkbook.from_filelike(io.BytesIO(file.content())) as workbook:
+            sheets = {title: _rows_of(workbook, title) for title in workbook.sheet_names}
     except CalamineError as error:
-        raise _unreadable(path, "a workbook", error) from error
-    sheet = max(sheets, key=lambda sheet: sheet.height)
-    if others := [other.name for other in sheets if other is not sheet and other.height]:
-        message = "%s: only its longest sheet, %r, is read, and not %s."
-        logger.warning(message, path, sheet.name, ", ".join(map(repr, others)))
-    if not sheet.height:
-        raise InputError(f"{path} has no rows.")
+        raise _unreadable(name, error) from error
+    titles = [title for title in sheets if sheets[title] and wanted in (None, title)]
+    if len(titles) > 1:
+        titles = [title for title in titles if named_header(sheets[title], given) is not None]
+    if len(titles) != 1:
+        raise InputError(
+            f"{name} has the sheets {', '.join(map(repr, sheets))}. Name the one with the rows "
+            "with sheet= (--sheet)."
+        )
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(sheets[titles[0]])
+    return text.getvalue().encode()
+
+
+def _rows_of(workbook: Any, title: str) -> list[list[str]]:
+    sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
     # A workbook's numbers are floats. Past 15 digits, an id among them shows that it was rounded.
-    columns = [
-        [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in column]
-        for column in zip(*sheet.to_python(skip_empty_area=False), strict=True)
+    return [
+        [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in row]
+        for row in (sheet.to_python(skip_empty_area=False) if sheet.height else [])
     ]
-    return Sheet(_numbered([trimmed(pa.array(column)) for column in columns]), {})
-
-
-def _numbered(cells: list[pa.ChunkedArray], rows: Array | None = None) -> pd.DataFrame:
-    """Text in numbered columns, without wholly empty rows."""
-    columns = map(pd.arrays.ArrowExtensionArray, cells)
-    index = pd.RangeIndex(1, len(cells[0]) + 1) if rows is None else rows
-    frame = pd.DataFrame(dict(enumerate(columns)), index, copy=False)
-    if all(column.hasnans for _, column in frame.items()):
-        frame = frame.dropna(how="all")
-    return frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1)

@@ -9,9 +9,11 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.roles import check_time_unit
 from pda_plugins.data.values import numbers_in, refuse, to_numbers
 
 Moment = float | str | date
@@ -21,6 +23,8 @@ _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[-./] ?(\d\d?)[-./] ?(\d{4}|\d\d)\b"
 _ROUNDED = r"\d(?:[.,]\d{1,5})?E\+\d\d$"  # by a spreadsheet
 _SHORT_YEAR = r"^((?:[A-Za-z]+,? )?\d\d?[-./]\w+[-./])(\d\d)\b"
 _NAMED_ZONE = r":\d\d(?:\s*[AP]M)?\s+[A-Z]{3,5}\b"  # CST is Chicago's, China's and Cuba's
+_CLOCK = r"^[^:]*[ T]\d\d?:"
+_MINUTES = r"^([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?![:\d])"
 _RUN_TOGETHER = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -31,7 +35,9 @@ def to_times(column: pd.Series, source: str, time_format: str | None = None) -> 
         top = column.iloc[:100]
         if (rounded := top.astype(str).str.match(_ROUNDED).to_numpy()).all():
             refuse(rounded, top, source, "is a time that lost digits. Export it again, as text.")
-        times = _unless_dates(to_numbers(column, source))
+        numbers = to_numbers(column, source)
+        check_time_unit(numbers, column.name, source)
+        times = _unless_dates(numbers)
     else:
         iso = _iso_seconds(column) if is_date or time_format is None else None
         times = _spelled_seconds(column, source, time_format) if iso is None else iso
@@ -68,13 +74,39 @@ def _iso_seconds(column: pd.Series) -> Array | None:
     return None
 
 
+def _whole_hours(column: pd.Series) -> tuple[Array, pd.Series, Array | float]:
+    """Each row's code, the distinct texts with their minutes and seconds set to 0, and those.
+
+    Parsing a date is slow, and a log has far fewer distinct hours than rows.
+    """
+    text = pc.fill_null(pa.array(column.astype(pd.ArrowDtype(pa.string()))), "")
+    if not pc.all(pc.match_substring_regex(text, _CLOCK)).as_py():
+        codes, distinct = _factorized(text)
+        return codes, distinct, 0.0
+    halves = pc.split_pattern(text, ":", max_splits=1)
+    hour_codes, hours = _factorized(pc.list_element(halves, 0))
+    clock_codes, clocks = _factorized(pc.list_element(halves, 1))
+    minutes, seconds = clocks.str.extract(_MINUTES).astype(float).fillna(0).to_numpy().T
+    zeroed = clocks.str.replace(_MINUTES, lambda found: re.sub(r"\d", "0", found[0]), regex=True)
+    ending_codes, endings = pd.factorize(zeroed.to_numpy(object))
+    codes, pairs = pd.factorize(hour_codes * len(endings) + ending_codes[clock_codes])
+    texts = hours.to_numpy(object)[pairs // len(endings)] + ":" + endings[pairs % len(endings)]
+    return codes, pd.Series(texts), (60 * minutes + seconds)[clock_codes]
+
+
+def _factorized(text: pa.ChunkedArray) -> tuple[Array, pd.Series]:
+    codes, distinct = pd.factorize(pd.arrays.ArrowExtensionArray(text))
+    return codes, pd.Series(distinct, dtype=object)
+
+
 def _spelled_seconds(column: pd.Series, source: str, time_format: str | None) -> Array:
     """NaN for what is no date."""
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    texts = pd.Series(distinct).astype("string").fillna("").astype(str)
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype("string")
+    codes, texts, past_hour = _whole_hours(column)
     if time_format is not None:
         try:
-            return _parse(texts, time_format)[codes]
+            return _parse(texts, time_format)[codes] + past_hour
         except (ValueError, re.error) as error:
             raise InputError(f"time_format={time_format!r} is no format: {error}.") from error
     texts = texts.str.replace(r"\s*(?:UTC|GMT)(?=[-+]|$)| \(.*\)$", "", regex=True)
@@ -86,12 +118,14 @@ def _spelled_seconds(column: pd.Series, source: str, time_format: str | None) ->
     texts = texts.str.replace(_SHORT_YEAR, _with_century, regex=True)
     is_numeric = texts.str.match(_DAY_AND_MONTH).to_numpy()
     with warnings.catch_warnings(action="ignore"):
-        guess = pd.tseries.api.guess_datetime_format(texts[0], day_first and is_numeric[0])
+        # pandas recognises a 12-hour clock only where it agrees with the 24-hour one.
+        example = re.sub(r"\d\d?(:[\d:.]+ ?)[AP]M", r"11\1AM", texts[0])
+        guess = pd.tseries.api.guess_datetime_format(example, day_first and is_numeric[0])
     seconds = _parse(texts, guess) if guess else np.full(len(texts), np.nan)
     rest = np.isnan(seconds)
     for rows, order in ((rest & is_numeric, day_first), (rest & ~is_numeric, False)):
         seconds[rows] = _parse(texts[rows], "mixed", order)
-    return seconds[codes]
+    return seconds[codes] + past_hour
 
 
 def _with_century(date: re.Match[str]) -> str:
@@ -123,11 +157,6 @@ def _is_day_first(texts: pd.Series, codes: Array, column: pd.Series, source: str
         problem = f"could begin with the day or the month: {_REMEDY} '%d/%m/%Y' or '%m/%d/%Y'."
     refuse(doubtful[codes], column, source, problem)
     return bool(day_first)
-
-
-def looks_like_times(column: pd.Series) -> bool:
-    """Whether an unnamed column holds dates or Unix times, as no rating does."""
-    return not (numbers_in(column.iloc[:100]) < 1e6).any()
 
 
 def to_moment(moment: Moment, times: Array) -> float:

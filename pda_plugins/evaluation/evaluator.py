@@ -9,6 +9,7 @@ import pandas as pd
 
 from pda_plugins import plugins
 from pda_plugins.data.arrays import Array
+from pda_plugins.data.columns import Column
 from pda_plugins.data.errors import InputError, check_choice
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.limits import check_k
@@ -50,13 +51,16 @@ def evaluate(
     min_rating: float | None = None,
     popularity: str | ItemValues = "train",
     metrics: Iterable[str] | None = None,
+    rank: Column = None,
+    score: Column = None,
 ) -> Evaluation:
     """Measure the accuracy and the popularity bias of ranked lists (user, item, rank or score).
 
     With `test` rows only their users' lists are judged; without, accuracy is left out. A user's
     `validation` items count as seen. `min_rating` is the lowest test rating that is a hit, and
     `predictions` add RMSE. `popularity` is "train", "recent" (the last training stage) or your own
-    values by item. `metrics` names those to compute, by default all.
+    values by item. `metrics` names those to compute, by default all. `rank` or `score` names the
+    column that orders the lists, as in `read_lists`.
     """
     cutoffs = _cutoffs(k)
     train = read_interactions(train)
@@ -68,7 +72,7 @@ def evaluate(
     if isinstance(popularity, str) and popularity == "train" and _is_cut_in_time(train, test):
         recent = _popularity(train, "recent")
 
-    grid = ListGrid(lists, train.item_ids, cutoffs[-1])
+    grid = ListGrid(lists, train.item_ids, cutoffs[-1], rank, score)
     judge = Judge(grid, train, validation, test, min_rating)
     summary: dict[str, float] = {}
     per_user: dict[str, Array] = {}

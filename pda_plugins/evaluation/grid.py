@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 
 from pda_plugins.data.arrays import Array, run_starts
+from pda_plugins.data.columns import Column
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.ids import encode, find
-from pda_plugins.data.reading import Table, read_columns, read_lists
+from pda_plugins.data.layouts import Form
+from pda_plugins.data.reading import Table, list_columns, read_lists
+from pda_plugins.data.sources import resolve
 from pda_plugins.data.values import refuse, to_numbers
 from pda_plugins.evaluation.judged import EMPTY, UNKNOWN
 
@@ -17,13 +20,18 @@ class ListGrid:
     A list is ordered by its rank column, or else by falling score, or else as its rows stand.
     """
 
-    def __init__(self, lists: Table, item_ids: pd.Index, k: int) -> None:
-        lists = lists if isinstance(lists, pd.DataFrame) else read_lists(lists)
+    def __init__(
+        self, lists: Table, item_ids: pd.Index, k: int, rank: Column = None, score: Column = None
+    ) -> None:
+        lists = resolve(lists)
+        if not isinstance(lists, pd.DataFrame):
+            lists, rank, score = read_lists(lists, rank=rank, score=score), None, None
         if not len(lists):
             self.user_ids, self.unknown_ids = pd.Index([]), pd.Index([])
             self.items = np.empty((0, 1), np.int32)
             return
-        columns, _ = read_columns(lists, dict.fromkeys(("user", "item", "rank", "score")))
+        given = {"user": None, "item": None, "rank": rank, "score": score}
+        columns, _ = list_columns(lists, given, Form())
         users, self.user_ids = _encode_runs(columns["user"])
         items = find(item_ids, columns["item"])
         unknown = np.flatnonzero(items < 0)

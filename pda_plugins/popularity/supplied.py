@@ -11,7 +11,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, examples
 from pda_plugins.data.ids import find, id_text
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.reading import read_interactions, read_item_values
+from pda_plugins.data.reading import read_item_values
 
 ItemValues: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Interactions | Path
 
@@ -21,15 +21,11 @@ def as_item_values(values: ItemValues) -> dict[str, float]:
 
     A `Path` names a file of either of the last two.
     """
-    if isinstance(values, Path):
+    is_table = hasattr(values, "__arrow_c_stream__") or hasattr(values, "tocsr")
+    if isinstance(values, Path | pd.DataFrame) or (is_table and not isinstance(values, pd.Series)):
         values = read_item_values(values)
-    if isinstance(values, pd.DataFrame) and "item" in values:
-        others = values.columns.drop("item")
-        if len(others) == 1 and not str(others[0]).lower().startswith("user"):
-            values = values.set_index("item")[others[0]]
-    if isinstance(values, pd.DataFrame | Interactions):
-        log = read_interactions(values)
-        values = pd.Series(log.item_counts, log.item_ids)
+    if isinstance(values, Interactions):
+        values = pd.Series(values.item_counts, values.item_ids)
     if not isinstance(values, Mapping | pd.Series):
         raise InputError(f"Give popularity as item: value pairs, not as {type(values).__name__}.")
     series = pd.Series(values)

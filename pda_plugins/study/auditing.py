@@ -1,5 +1,6 @@
 """Lists that other tools wrote, as a comparison."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.filters import keeping_all_ratings
 from pda_plugins.data.reading import read_interactions, read_lists
 from pda_plugins.evaluation.evaluator import evaluate
 from pda_plugins.study.cells import Fit, Judging, Variant
@@ -19,16 +21,23 @@ def audit_lists(
     columns: dict[str, Any],
     judging: Judging,
     popularity: str,
+    list_options: dict[str, Any],
 ) -> Comparison:
-    """`log_files` has train, test and validation, and `columns` the reader's options for them."""
+    """`log_files` has train, test and validation, and `columns` the reader's options for them.
+
+    `list_options` has those of `read_lists`.
+    """
     files = {part: path for part, path in log_files.items() if path is not None}
     logs: dict[str, Any] = {
-        part: read_interactions(path, **columns) for part, path in files.items()
+        part: read_interactions(
+            path, **(columns if part == "train" else keeping_all_ratings(columns))
+        )
+        for part, path in files.items()
     }
     note = "; ".join(f"{part}: {len(log):,} rows" for part, log in logs.items()) + "."
     names_differ, outcomes = len({path.name for path in paths}) == len(paths), []
     for path in dict.fromkeys(paths):
-        lists, label = _read(path, columns), path.name if names_differ else str(path)
+        lists, label = _read(path, list_options), path.name if names_differ else str(path)
         try:
             result = evaluate(
                 lists, k=judging.k, min_rating=judging.min_rating, popularity=popularity, **logs
@@ -44,11 +53,11 @@ def audit_lists(
     return Comparison(files["train"].name, logs["train"], note, outcomes, judging, source=source)
 
 
-def _read(path: Path, columns: dict[str, Any]) -> pd.DataFrame:
-    """Lists mostly have usual column names, whatever the logs have."""
+def _read(path: Path, options: dict[str, Any]) -> pd.DataFrame:
     try:
-        return read_lists(path)
-    except InputError:
-        if columns["user"] is None and columns["item"] is None:
-            raise
-        return read_lists(path, user=columns["user"], item=columns["item"])
+        return read_lists(path, **options)
+    except InputError as error:  # which names the flags of a log
+        message = re.sub(
+            r"--(no-)?(user|item|encoding|header|layout|sheet)\b", r"--\1list-\2", str(error)
+        )
+        raise InputError(message) from error

@@ -1,5 +1,6 @@
 """A study's data sets: their identity, their rows and their splits."""
 
+import copy
 import hashlib
 import inspect
 import logging
@@ -11,20 +12,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pda_plugins.data import folds, splits
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.filters import date_range, k_core
+from pda_plugins.data.filters import date_range, k_core, keeping_all_ratings
+from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import read_interactions
 from pda_plugins.data.scenarios import scenario
+from pda_plugins.data.sources import File, resolve
 from pda_plugins.data.splits import Split
-from pda_plugins.data.tables import check_file
 from pda_plugins.study.definition import DataSection, SplitSection
 
 _PARTS = ("log", "train", "validation", "test")
-_COLUMNS = {"user", "item", "rating", "timestamp", "time_format"}
+_READING = {
+    *("user", "item", "rating", "timestamp", "time_format", "min_train_rating", "missing_ids"),
+    *("encoding", "header", "layout", "sheet"),
+}
 _SPLITTERS: dict[str, Callable[..., Any]] = {
     "stage": splits.stage_split,
     "time": splits.time_split,
@@ -45,6 +51,7 @@ class Dataset:
     settings: dict[str, Any] = field(default_factory=dict)
     fold_numbers: Array | None = None
     given: list[Split] = field(default_factory=list)
+    min_train_rating: float | None = None
     _latest: tuple[int, list[Split]] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -60,8 +67,37 @@ class Dataset:
                 made = folds.folds_by_number(self.log, self.fold_numbers, settings["column"])
             else:
                 made = _SPLITTERS[self.kind](self.log, **settings)
-            self._latest = (settings["seed"], [made] if isinstance(made, Split) else made)
+            made = [made] if isinstance(made, Split) else made
+            min_count = 1 if settings.get("filter_on") == "all" else settings.get("min_count", 1)
+            made = [_rated_from(split, self.min_train_rating, min_count) for split in made]
+            self._latest = (settings["seed"], made)
         return self._latest[1]
+
+
+def _rated_from(split: Split, threshold: float | None, min_count: int = 1) -> Split:
+    """The split without training rows rated below `threshold`, or the users left with none."""
+    if threshold is None:
+        return split
+    thinned = copy.copy(split)
+    rated = read_interactions(split.train, min_train_rating=threshold)
+    thinned.train = k_core(rated, min_count) if min_count > 1 else rated
+    n_dropped = len(split.train) - len(thinned.train)
+    for part in ("validation", "test"):
+        if (rows := getattr(split, part)) is not None:
+            had_rows = find(split.train.user_ids, rows.user_ids) >= 0
+            has_rows = find(thinned.train.user_ids, rows.user_ids) >= 0
+            kept = rows.take((has_rows == had_rows)[rows.users])
+            setattr(thinned, part, kept if len(kept) else None)
+            n_dropped += len(rows) - len(kept)
+    if thinned.test is None:
+        raise InputError(f"No test user has a training row rated {threshold:g} or more.")
+    thinned.dropped, thinned.rows = split.dropped | {"by min_train_rating": n_dropped}, ()
+    return thinned
+
+
+def _are_splits(data: Any) -> bool:
+    first = data[0] if isinstance(data, list) and data else data
+    return isinstance(first, Split)
 
 
 class Source:
@@ -69,20 +105,23 @@ class Source:
 
     def __init__(self, section: DataSection, split: SplitSection, folder: Path) -> None:
         given = {part: getattr(section, part) for part in _PARTS}
-        self._parts = {
-            part: folder / Path(value).expanduser() if isinstance(value, str | PathLike) else value
-            for part, value in given.items()
-            if value is not None
+        self._parts: dict[str, Any] = {
+            part: data
+            if isinstance(data, Interactions) or _are_splits(data)
+            else resolve(data, folder)
+            for part, data in given.items()
+            if data is not None
         }
-        self._section, main = section, self._parts.get("log", self._parts.get("train"))
-        self._is_split = "log" not in self._parts or isinstance(main, Split | list)
+        self._section = section
+        self._is_split = section.log is None or _are_splits(section.log)
         changes = (section.start, section.end, section.scenario, section.split)
         if self._is_split and any(change is not None for change in changes):
             raise InputError("start, end, scenario and split do not apply to a ready-made split.")
         self._kind, self._settings = (
             ("given", {}) if self._is_split else _plan(section.split or split)
         )
-        name = main.name if isinstance(main, Path) else "data"
+        main = section.train if section.log is None else section.log
+        name = Path(main).name if isinstance(main, str | PathLike) else "data"
         made_up = f", with the made-up ratings of scenario {section.scenario}"
         self.name = section.name or name + made_up * (section.scenario is not None)
 
@@ -99,30 +138,38 @@ class Source:
         }
 
     def load(self) -> Dataset:
-        section, log = self._section, self._parts.get("log")
-        if isinstance(log, Split | list):
-            given = [log] if isinstance(log, Split) else log
+        section = self._section
+        log: Any = self._parts.get("log")
+        threshold, settings = section.min_train_rating, dict(self._settings)
+        options = keeping_all_ratings(section.model_dump(include=_READING))
+        if self._is_split:
+            given = [_rated_from(split, threshold) for split in self._given_splits(options)]
             return Dataset(given[0].train, given=given)
-        columns = section.model_dump(include=_COLUMNS)
-        read = {part: read_interactions(value, **columns) for part, value in self._parts.items()}
-        if log is None:
-            return Dataset(
-                read["train"], given=[Split(read["train"], read.get("validation"), read["test"])]
-            )
-        rows, settings = read["log"], dict(self._settings)
+        if self._kind == "column":
+            whole, numbers = folds.read_with_folds(log, settings["column"], **options)
+        else:
+            whole, numbers = read_interactions(log, **options), None
+        rows = whole
         if section.start is not None or section.end is not None:
             rows = date_range(rows, section.start, section.end)
         if self._kind in ("users", "column") and (min_count := settings.pop("min_count")) > 1:
             rows = k_core(rows, min_count)
-        if dropped := len(read["log"]) - len(rows):
+        if dropped := len(whole) - len(rows):
             logger.info("%s: the dates or min_count leave out %s rows.", self.name, f"{dropped:,}")
         if section.scenario is not None:
             rows = scenario(rows, section.scenario, section.scenario_seed)
-        if self._kind != "column":
-            return Dataset(rows, self._kind, settings)
-        if dropped:
+        if dropped and self._kind == "column":
             raise InputError("Dates and min_count would change the folds that the column gives.")
-        return Dataset(rows, "column", settings, folds.fold_numbers(log, settings["column"]))
+        return Dataset(rows, self._kind, settings, numbers, min_train_rating=threshold)
+
+    def _given_splits(self, options: dict[str, Any]) -> list[Split]:
+        if (log := self._parts.get("log")) is None:
+            read = {part: read_interactions(data, **options) for part, data in self._parts.items()}
+            return [Split(read["train"], read.get("validation"), read["test"])]
+        for key in sorted(_READING - {"min_train_rating"}):
+            if options[key] is not None:
+                raise InputError(f"{key} does not apply to splits that have been read already.")
+        return [log] if isinstance(log, Split) else log
 
 
 def _plan(section: SplitSection) -> tuple[str, dict[str, Any]]:
@@ -148,11 +195,18 @@ def digest(data: Any) -> Any:
         case None:
             return None
         case Path():
-            check_file(data)
             with data.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
+        case File(held=bytes(content)):
+            return hashlib.sha256(content).hexdigest()
+        case File(path=folder) if folder.is_dir():  # a subfolder's name may hold a column's value
+            return {path.relative_to(folder).as_posix(): digest(path) for path in data.on_disk()}
+        case File():
+            return digest(data.path)
+        case [File() as only]:
+            return digest(only)
         case pd.DataFrame():
-            rows = pd.util.hash_pandas_object(data, index=False).to_numpy()
+            rows = pd.util.hash_pandas_object(_with_lists_as_text(data), index=False).to_numpy()
             return hashlib.sha256(repr(data.dtypes.to_dict()).encode() + rows.tobytes()).hexdigest()
         case Interactions():
             ids = [digest(ids.to_frame()) for ids in (data.user_ids, data.item_ids)]
@@ -162,6 +216,17 @@ def digest(data: Any) -> Any:
             return [str(data.dtype), hashlib.sha256(np.ascontiguousarray(data).data).hexdigest()]
         case Split():
             return [digest(part) for part in (data.train, data.validation, data.test)]
-        case [Split(), *_]:
-            return [digest(split) for split in data]
+        case [Split() | File(), *_]:
+            return [digest(part) for part in data]
     raise InputError(f"Expected a path, a DataFrame, a log or splits, not {type(data).__name__}.")
+
+
+def _with_lists_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """pandas cannot hash cells that are lists or records."""
+    table = table.copy(deep=False)
+    for place, (_, column) in enumerate(table.items()):
+        if column.dtype.kind == "O" and any(
+            map(pd.api.types.is_list_like, column.dropna().iloc[:1])
+        ):
+            table.isetitem(place, list(map(repr, pa.array(column).to_pylist())))
+    return table

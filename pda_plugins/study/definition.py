@@ -18,7 +18,6 @@ from pydantic import (
 
 from pda_plugins.data.errors import InputError, unknown_name
 from pda_plugins.data.limits import MAX_K
-from pda_plugins.data.tables import check_file
 
 _MAX_FILE_BYTES = 1_000_000
 _PROTOCOLS: dict[str, dict[str, dict[str, Any]]] = {
@@ -80,6 +79,12 @@ class DataSection(Section):
     rating: str | int | None = None
     timestamp: str | int | None = None
     time_format: str | None = None
+    min_train_rating: float | None = None
+    missing_ids: Literal["drop", "keep"] | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    layout: Literal["long", "wide"] | None = None
+    sheet: str | None = None
     start: Moment | None = None
     end: Moment | None = None
     scenario: Annotated[int, Field(ge=1, le=5)] | None = None
@@ -153,7 +158,13 @@ def read_definition(path: str | PathLike[str]) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    check_file(Path(path))
+    if not Path(path).is_file():
+        cause = (
+            " is a folder. Name the file in it"
+            if Path(path).is_dir()
+            else ": there is no such file"
+        )
+        raise InputError(f"{path}{cause}.")
     if Path(path).stat().st_size > _MAX_FILE_BYTES:
         raise InputError(f"{path} is over {_MAX_FILE_BYTES:,} bytes, the limit for a study file.")
     try:

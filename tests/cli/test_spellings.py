@@ -51,7 +51,7 @@ def test_every_command_gives_the_plain_files_result(cli, name):
 )
 def test_lists_are_read_as_logs_are(cli, name, content):
     Path(name).write_text(content, "utf-8")
-    Path("train.csv").write_text("user,item\né1,9\nb,3\nb,4\n", "latin-1")
+    Path("train.csv").write_text("user,item\né1,9\nb,3\nb,4\n", "utf-8-sig")
     Path("test.csv").write_text("user,item\né1,4\n", "utf-16")
     printed = cli("audit", name, "--train", "train.csv", "--test", "test.csv", "-k", 1, "--json")
     assert '"Recall@1": 1.0' in printed.out and "item = column" in printed.err

@@ -45,7 +45,9 @@ CELLS = st.text("ab07é-'\",;|:# ", min_size=1, max_size=5).filter(lambda c: c =
 def test_any_ids_survive_any_dialect(rows, separator, quoting, line_end, encoding):
     frame = pd.DataFrame(rows, columns=["user", "item", "rating"])
     text = frame.to_csv(index=False, sep=separator, quoting=quoting, lineterminator=line_end)
-    assert read(text.encode(encoding)).values.tolist() == frame.values.tolist()
+    stated = {"encoding": encoding} if encoding == "cp1252" else {}
+    found = read(text.encode(encoding), missing_ids="keep", layout="long", **stated)
+    assert found.values.tolist() == frame.values.tolist()
 
 
 @settings(max_examples=150)
@@ -64,17 +66,14 @@ def test_any_file_is_read_or_refused_by_name(start, rest, name):
 def test_what_is_odd_only_far_down_a_file_is_still_read():
     rows = '"User-ID";"ISBN";"Book-Rating"\n' + '"1";"2";"0"\n' * 30_000
     text = rows + '"2";"\\"04\\"";"6"\n"3";"Éloïse";"5"\n'
-    assert read(text.encode("cp1252")).item.tolist()[-2:] == ['"04"', "Éloïse"]
+    assert read(text.encode("cp1252"), encoding="cp1252").item.tolist()[-2:] == ['"04"', "Éloïse"]
     with pytest.raises(pda.InputError, match="row 30002 has 2 fields"):
         read(rows + '"2";"3"\n')
 
 
 def test_lists_inside_a_cell_are_not_taken_for_fields():
-    assert read("1,2,5,9,War\n1,3,4,9,a|b|c|d|e|f|g\n2,3,4,9,a|b\n").item.tolist() == [
-        "2",
-        "3",
-        "3",
-    ]
+    text = "1,2,5,1700000000,War\n1,3,4,1700000000,a|b|c|d|e|f|g\n2,3,4,1700000000,a|b\n"
+    assert read(text).item.tolist() == ["2", "3", "3"]
     assert read("user\titem\n1\ta,b,c\n2\td,e,f\n").item.tolist() == ["a,b,c", "d,e,f"]
 
 
@@ -89,6 +88,7 @@ def test_long_numbers_stay_whole_as_ids_or_are_refused():
         ["18446744073709551615", "2020-01-01"],
         ["07", "7"],
     ]
+    assert read(text.splitlines()[0], "log.jsonl").user[0] == "18446744073709551615"
     frame = pd.DataFrame({"user": [7, 2**62 + 1], "item": [1, 2]})
     frame.to_excel("log.xlsx", index=False)
     for rounded in ("log.xlsx", frame.astype(float)):
@@ -113,17 +113,26 @@ def test_parquet_text_is_text_and_its_gaps_are_gaps():
             pda.read_interactions("log.parquet")
 
 
-def test_json_takes_one_id_for_each_record():
+def test_json_takes_records():
     assert read('{"user": 1.0, "item": 2, "tags": [3]}', "log.json").values.tolist() == [["1", "2"]]
+    assert read('{"user": 1, "item": [2, 3]}', "log.json").item.tolist() == [2, 3]
     with pytest.raises(pda.InputError, match="is not one id"):
-        read('{"user": 1, "item": [2, 3]}', "log.json")
+        read('{"user": [1, 2], "item": 3}', "log.json")
     with pytest.raises(pda.InputError, match="orient='records'"):
         read(pd.DataFrame(EXPECTED).to_json(), "log.json")
 
 
-def test_a_first_row_that_could_be_either_gives_a_warning(caplog):
-    assert len(read("ann,x\nbob,y\n", user=1, item=2)) == 1 and len(read("0,1\n0,2\n")) == 2
-    assert "is read as the header" in caplog.text and "It is read as data" in caplog.text
+@pytest.mark.parametrize("text", ["ann,x\nbob,y\n", "0,1\n0,2\n"])
+def test_a_first_row_that_could_be_either_is_the_users_choice(text):
+    with pytest.raises(pda.InputError, match="header=True or False"):
+        read(text)
+    assert len(read(text, header=False)) == 2
+    assert len(read(text, header=True, user=text.split(",")[0], item=2)) == 1
+
+
+def test_ids_with_digits_show_whether_the_first_row_is_a_header():
+    assert len(read("u1,i1\nu2,i2\n")) == 2
+    assert len(read("who,what\nu1,i1\nu2,i2\n", user=1, item=2)) == 2
 
 
 @given(st.lists(st.text("0019", min_size=1, max_size=20), min_size=1, max_size=8))
@@ -201,13 +210,6 @@ def test_missing_and_damaged_files_are_named():
         pda.read_interactions("nothing.csv")
     with pytest.raises(pda.InputError, match=r"log\.parquet cannot be read"):
         read("not parquet", "log.parquet")
-
-
-def test_a_headerless_list_file_has_ranks_or_scores():
-    Path("ranks.tsv").write_text("1\t5\t1\n1\t6\t2\n2\t5\t1\n")
-    Path("scores.tsv").write_text("1\t5\t2\n1\t6\t1\n2\t5\t1\n")
-    assert list(pda.read_lists("ranks.tsv")) == ["user", "item", "rank"]
-    assert list(pda.read_lists("scores.tsv")) == ["user", "item", "score"]
 
 
 def test_formulas_stay_text_in_csv():

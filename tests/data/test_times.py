@@ -98,3 +98,34 @@ def test_stage_numbers_are_the_stages(log):
 def test_more_stage_numbers_than_stages_give_a_warning(log, caplog):
     pda.stage_split(log.to_frame().assign(timestamp=np.arange(len(log)) % 12))
     assert "n_stages=12" in caplog.text
+
+
+@given(
+    st.lists(st.datetimes(datetime(1971, 1, 1), datetime(2060, 1, 1)), max_size=5),
+    st.sampled_from(
+        [
+            "%m/%d/%y %I:%M:%S %p",
+            "%d.%m.%Y %H:%M",
+            "%d %b %Y %H:%M:%S.%f",
+            "%a %b %d %H:%M:%S +0000 %Y",
+        ]
+    ),
+)
+def test_clocks_keep_their_minutes_and_seconds(moments, form):
+    cells = [moment.strftime(form) for moment in [datetime(2024, 1, 31, 20, 26), *moments]]
+    expected = [datetime.strptime(cell, form).replace(tzinfo=UTC).timestamp() for cell in cells]
+    assert times(*cells) == times(*cells, time_format=form) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_colon_in_the_date_is_no_clock():
+    for form in ("%d/%b/%Y:%H:%M:%S", "%Y:%m:%d %H:%M:%S"):
+        cell = datetime(2024, 1, 31, 20, 26, 5).strftime(form)
+        assert times(cell, time_format=form) == [utc(2024, 1, 31, 20, 26, 5)]
+
+
+def test_a_spelled_date_is_parsed_once_for_each_hour(monkeypatch):
+    moments = pd.date_range("2024-01-31", periods=20_000, freq="7s")
+    parse, sizes = pd.to_datetime, []
+    monkeypatch.setattr(pd, "to_datetime", lambda x, **kw: sizes.append(len(x)) or parse(x, **kw))
+    assert times(*moments.strftime("%m/%d/%y %I:%M:%S %p"))[-1] == moments[-1].timestamp()
+    assert sum(sizes) == 39
