@@ -48,8 +48,10 @@ def read_delimited(content: bytes, given: Given, form: Form, name: str) -> pd.Da
     spaces = {b" ", b"\t"} - {separator.encode()}
     has_spaces = not content.isascii() or any(space in content for space in spaces)
     del content
-    if header is None:  # a separator at the end of each row leaves an empty column
-        columns = [column for column in table.columns if column.null_count < len(column)]
+    if header is None:
+        columns = table.columns
+        while len(columns) > 1 and columns[-1].null_count == len(table):
+            columns.pop()  # a separator at the end of each row leaves an empty column
         names: list[Any] = list(range(1, len(columns) + 1))
     else:
         columns, names, start = table[1:].columns, top[header], start + 1

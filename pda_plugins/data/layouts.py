@@ -102,18 +102,19 @@ def is_wide(rows: Rows) -> bool:
     """Whether rows without a header are evidently a user and then their items."""
     rows = [row for row in rows if any(row)]
     lists = [list(filter(None, row[1:])) for row in rows]
-    if len({row[0] for row in rows}) < len(rows) or any(len(set(x)) < len(x) for x in lists):
+    if len({row[0] for row in rows}) < len(rows) or any(len(set(own)) < len(own) for own in lists):
         return False
     lengths = Counter(map(len, lists))
-    is_ragged = len(lengths) > 2 and max(lengths.values()) <= len(lists) / 2
+    usual_length, n_usual = lengths.most_common(1)[0]
+    is_ragged = len(lengths) > 2 and n_usual <= len(lists) / 2
     if is_ragged and all(item.isdecimal() for items in lists for item in items):
         return True
-    if not is_ragged and min(lengths) < MOST_COLUMNS:
+    if not is_ragged and usual_length < MOST_COLUMNS:
         return False
     # The same items turn up in different places, as ratings and times would not.
-    places = [{x[n] for x in lists if n < len(x)} for n in range(min(max(lengths), 100))]
+    places = [{own[n] for own in lists if n < len(own)} for n in range(min(max(lengths), 100))]
     n_places = Counter(item for items in places for item in items)
-    telling = places[: max(min(lengths), 3)]
+    telling = places[: 3 if is_ragged else usual_length]
     return all(any(n_places[item] > 1 for item in items) for items in telling)
 
 

@@ -225,8 +225,7 @@ def _with_lists_as_text(table: pd.DataFrame) -> pd.DataFrame:
     """pandas cannot hash cells that are lists or records."""
     table = table.copy(deep=False)
     for place, (_, column) in enumerate(table.items()):
-        if column.dtype.kind == "O" and any(
-            map(pd.api.types.is_list_like, column.dropna().iloc[:1])
-        ):
+        first = column.dropna().iloc[:1] if column.dtype.kind == "O" else ()
+        if any(isinstance(cell, list | dict | np.ndarray) for cell in first):
             table.isetitem(place, list(map(repr, pa.array(column).to_pylist())))
     return table

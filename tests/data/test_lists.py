@@ -110,6 +110,7 @@ def lines(lists, between=" ", after_user=" "):
 RAGGED = {user: own[: user % 8 + 1] for user, own in BEST_FIRST.items()}
 WIDE = {
     "even": (BEST_FIRST, lines(BEST_FIRST)),
+    "one short": (BEST_FIRST | {77: [20]}, lines(BEST_FIRST | {77: [20]})),
     "ragged": (RAGGED, lines(RAGGED | {77: []})),
     "padded": (
         RAGGED,

@@ -166,6 +166,10 @@ def test_columns_can_be_named_or_numbered():
     assert read(text, user=3, item=2, timestamp=1).to_dict("list") == expected
 
 
+def test_an_empty_column_keeps_its_position():
+    assert read("a,x,,5,1700000000\n", rating=4).values.tolist() == [["a", "x", 5, 1700000000]]
+
+
 def test_a_frames_numbered_columns_are_taken_by_their_labels():
     log = pda.read_interactions(pd.DataFrame([["row", "a", "x"]]), user=1, item=2)
     assert log.to_frame().values.tolist() == [["a", "x"]]
