@@ -7,7 +7,7 @@ import numpy as np
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, check_count
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.reading import Data, read_interactions
+from pda_plugins.data.reading import ANY_RATING, Data, read_interactions, read_log
 from pda_plugins.data.times import Moment, show_moment, to_moment
 
 
@@ -49,7 +49,14 @@ def keeping_all_ratings(options: dict[str, Any]) -> dict[str, Any]:
     """
     threshold = options.get("min_train_rating")
     zeros_train = threshold is not None and threshold <= 0
-    return options | {"min_train_rating": -np.inf if zeros_train else None}
+    return options | {"min_train_rating": ANY_RATING if zeros_train else None}
+
+
+def read_held_out(data: Data, options: dict[str, Any]) -> Interactions:
+    """Test or validation rows, under the training rows' options. They need no times or ratings."""
+    if isinstance(data, Interactions):
+        return data
+    return read_log(data, {}, **keeping_all_ratings(options))[0]
 
 
 def date_range(data: Data, start: Moment | None = None, end: Moment | None = None) -> Interactions:

@@ -72,13 +72,9 @@ def find_columns(
     places = places_in(table, given)
     lists = lists_in(table.iloc[:, places["item"]]) if "item" in places else None
     if lists is not None and form.layout != "long":
-        # Text such as "0 380 79527 2" may be one id, and is a list if each user has one row.
-        is_text = isinstance(table.iloc[0, places["item"]], str)
-        users = table.iloc[:, places.get("user", places["item"])]
-        if is_text and form.layout is None and not users.is_unique:
-            raise InputError(
-                f"{name}: {table.iloc[0, places['item']]!r:.60} could be one item or several. Say "
-                "which with layout='long' or 'wide' (--layout)."
+        if form.layout is None and "user" in places:
+            _refuse_doubtful_lists(
+                table.iloc[:, places["user"]], table.iloc[:, places["item"]], name
             )
         table = explode(table, lists, places["item"])
         if pa.types.is_struct(lists.type.value_type):  # whose fields are now columns
@@ -95,12 +91,27 @@ def find_columns(
     columns = {role: table.iloc[:, place] for role, place in places.items()}
     unused = [table.iloc[:, n] for n in range(table.shape[1]) if n not in places.values()]
     if "item" in columns and form.layout is None:
-        more_items = re.compile(re.escape(plain(columns["item"].name)) + r"\d+")
-        if any(more_items.fullmatch(plain(c.name)) for c in unused if not str(c.name).isdecimal()):
-            raise InputError(f"{name} has several item columns. {IF_WIDE} Or give layout='long'.")
+        _refuse_more_items(columns["item"], unused, name)
     if is_file and columns:
         _refuse_second_header(list(columns.values()), name)
     return Found(columns, unused, name, is_file)
+
+
+def _refuse_doubtful_lists(users: pd.Series, items: pd.Series, name: str) -> None:
+    """Text such as "0 380 79527 2" may be one id, and is a list only if each user has one row."""
+    if isinstance(items.iloc[0], str) and not users.is_unique:
+        raise InputError(
+            f"{name}: {items.iloc[0]!r:.60} could be one item or several. Say which with "
+            "layout='long' or 'wide' (--layout)."
+        )
+
+
+def _refuse_more_items(items: pd.Series, unused: list[pd.Series], name: str) -> None:
+    """Columns such as item_2 beside item."""
+    numbered = re.compile(re.escape(plain(items.name)) + r"\d+")
+    labels = [plain(column.name) for column in unused]
+    if any(numbered.fullmatch(label) and not label.isdecimal() for label in labels):
+        raise InputError(f"{name} has several item columns. {IF_WIDE} Or give layout='long'.")
 
 
 def _refuse_second_header(columns: list[pd.Series], source: str) -> None:

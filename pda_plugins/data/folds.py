@@ -14,7 +14,6 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.columns import Column
 from pda_plugins.data.errors import InputError, check_count, check_share
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.layouts import Form
 from pda_plugins.data.reading import Data, Table, read_interactions, read_log
 from pda_plugins.data.splits import Split
 from pda_plugins.data.values import refuse, to_numbers
@@ -58,9 +57,7 @@ def column_folds(source: Table, column: Column, **columns: Any) -> list[Split]:
 
 def read_with_folds(source: Table, column: Column, **options: Any) -> tuple[Interactions, Array]:
     """The log and each row's fold, read together so that they stay in step if rows are left out."""
-    given = {role: options.pop(role, None) for role in ("user", "item", "rating", "timestamp")}
-    form = Form(**{key: options.pop(key, None) for key in vars(Form())})
-    log, further = read_log(source, given | {"fold": column}, form, **options)
+    log, further = read_log(source, {"fold": column}, **options)
     cells, name = further["fold"], "The folds"
     numbers = np.zeros(len(cells))
     numbers[cells.notna()] = to_numbers(cells.dropna(), name)

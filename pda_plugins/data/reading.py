@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from numbers import Real
 from os import PathLike
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from pda_plugins.data.writing import unescape
 # Any table with Arrow's C interface is taken too, and so is a SciPy sparse matrix.
 Table: TypeAlias = pd.DataFrame | pa.Table | str | PathLike[str] | Sequence[str | PathLike[str]]
 Data: TypeAlias = Interactions | Table
+ANY_RATING = -np.inf  # as min_train_rating, it keeps even the zeros of clicks
 logger = logging.getLogger(__name__)
 
 
@@ -50,27 +51,35 @@ def read_interactions(
     by default are the zeros of a column of 0 and 1. `missing_ids` says whether to "drop" or "keep"
     rows with an id such as NA. `layout` is "wide" if a row has all of a user's items, or "long".
     """
-    given = {"user": user, "item": item, "rating": rating, "timestamp": timestamp}
-    form = Form(encoding, header, layout, sheet)
+    options: dict[str, Any] = {
+        **{"user": user, "item": item, "rating": rating, "timestamp": timestamp},
+        **{"encoding": encoding, "header": header, "layout": layout, "sheet": sheet},
+        **{"time_format": time_format, "missing_ids": missing_ids},
+    }
     if not isinstance(source, Interactions):
-        return read_log(source, given, form, time_format, min_train_rating, missing_ids)[0]
-    options = given | vars(form) | {"time_format": time_format, "missing_ids": missing_ids}
+        log, _ = read_log(source, {}, min_train_rating=min_train_rating, **options)
+        if time_format is not None:
+            log.times("time_format")
+        return log
     if stated := [key for key, value in options.items() if value is not None]:
         raise InputError(f"{stated[0]}= does not apply to a log that has been read already.")
-    if min_train_rating is None:
+    if min_train_rating is None or min_train_rating == ANY_RATING:
         return source
     return source.take(_positives(source.ratings, min_train_rating, "The log"))
 
 
 def read_log(
     source: Table,
-    given: Given,
-    form: Form,
+    further: Given,
+    *,
     time_format: str | None = None,
     min_train_rating: float | None = None,
     missing_ids: str | None = None,
+    **options: Any,
 ) -> tuple[Interactions, dict[str, pd.Series]]:
-    """The log and, for the same rows, the columns of any further roles in `given`."""
+    """The log and, for the same rows, the columns of `further` roles."""
+    given = {role: options.pop(role, None) for role in ("user", "item", "rating", "timestamp")}
+    given, form = given | dict(further), Form(**options)
     found = find_columns(
         source, given, form, lambda table, name: roles.log_roles(table, given, form.layout, name)
     )
@@ -79,8 +88,6 @@ def read_log(
         responses = roles.response_column(found.unused, "rating" in columns, name)
         if responses is not None:
             found.use("rating", responses)
-    if time_format is not None and "timestamp" not in columns:
-        raise InputError(f"{name} has no time column for time_format=. Name it with timestamp=.")
     found.report()
     del found
 
@@ -100,6 +107,8 @@ def read_log(
 
     if min_train_rating is None and ratings is not None and roles.has_refusals(ratings):
         min_train_rating = 1
+    if min_train_rating == ANY_RATING:
+        min_train_rating = None
     if min_train_rating is None and missing_ids != "drop":
         return log, columns
     kept = (users >= 0) & (items >= 0)

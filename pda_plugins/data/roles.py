@@ -147,7 +147,8 @@ def placeholders(codes: Array, ids: pd.Index) -> Array:
     is_word = ~text.str.contains(r"\d").to_numpy(bool)
     is_usual = np.zeros(len(ids), bool)
     is_usual[is_word] = text[is_word].str.lower().isin(_PLACEHOLDERS)
-    if is_usual.any() and (is_usual == is_word).all() and not is_word.all():
+    few_other_words = (is_word & ~is_usual).sum() < (~is_word).sum() / 20
+    if is_usual.any() and few_other_words:
         return is_usual
     is_only_word = is_word & (is_word.sum() == 1)
     return _with_most_rows(is_usual | is_only_word | text.isin(["0", "-1"]).to_numpy(), codes)

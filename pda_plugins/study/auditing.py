@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.filters import keeping_all_ratings
+from pda_plugins.data.filters import read_held_out
 from pda_plugins.data.reading import read_interactions, read_lists
 from pda_plugins.evaluation.evaluator import evaluate
 from pda_plugins.study.cells import Fit, Judging, Variant
@@ -29,9 +29,9 @@ def audit_lists(
     """
     files = {part: path for part, path in log_files.items() if path is not None}
     logs: dict[str, Any] = {
-        part: read_interactions(
-            path, **(columns if part == "train" else keeping_all_ratings(columns))
-        )
+        part: read_interactions(path, **columns)
+        if part == "train"
+        else read_held_out(path, columns)
         for part, path in files.items()
     }
     note = "; ".join(f"{part}: {len(log):,} rows" for part, log in logs.items()) + "."

@@ -17,7 +17,7 @@ import pyarrow as pa
 from pda_plugins.data import folds, splits
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.filters import date_range, k_core, keeping_all_ratings
+from pda_plugins.data.filters import date_range, k_core, keeping_all_ratings, read_held_out
 from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import read_interactions
@@ -164,8 +164,14 @@ class Source:
 
     def _given_splits(self, options: dict[str, Any]) -> list[Split]:
         if (log := self._parts.get("log")) is None:
-            read = {part: read_interactions(data, **options) for part, data in self._parts.items()}
-            return [Split(read["train"], read.get("validation"), read["test"])]
+            stated = self._section.model_dump(include=_READING)
+            held_out = {
+                part: read_held_out(data, stated)
+                for part, data in self._parts.items()
+                if part != "train"
+            }
+            train = read_interactions(self._parts["train"], **options)
+            return [Split(train, held_out.get("validation"), held_out["test"])]
         for key in sorted(_READING - {"min_train_rating"}):
             if options[key] is not None:
                 raise InputError(f"{key} does not apply to splits that have been read already.")

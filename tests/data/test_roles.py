@@ -147,6 +147,19 @@ def test_a_threshold_thins_the_training_rows_alone(cli):
     assert json.loads(printed)["Recall@20"] == pytest.approx(expected) and expected > 0
 
 
+def test_held_out_rows_need_no_times_or_ratings_for_the_training_rows_options(cli):
+    dates = pd.to_datetime(LOG.timestamp, unit="s").dt.strftime("%d/%m/%y")
+    saved(LOG.assign(timestamp=dates, rating=CLICKED)[100:])
+    LOG[["user", "item"]][:100].to_csv("test.csv", index=False)
+    options = {"time_format": "%d/%m/%y", "min_train_rating": 0}
+    data = {"train": "log.csv", "test": "test.csv"} | options
+    (split,) = Plan({"data": data, "models": "MostPop"}).datasets["log.csv"].splits(0)
+    assert (len(split.train), len(split.test)) == (len(LOG) - 100, 100)
+    flags = ["--time-format", "%d/%m/%y", "--min-train-rating", 0, "--json"]
+    printed = cli("audit", "test.csv", "--train", "log.csv", "--test", "test.csv", *flags).out
+    assert json.loads(printed)["Recall@20"] == 1
+
+
 def test_unused_columns_are_named(caplog):
     caplog.set_level(logging.INFO, "pda_plugins")
     for source in both(LOG.assign(price=9.5)):
