@@ -87,6 +87,21 @@ def test_the_hook_is_light_and_can_be_turned_off(python):
     assert python(code.format(late), PDA_RECBOLE_HOOK="0") == "PDA"
 
 
+def test_building_a_model_does_not_turn_the_hook_on(python):
+    code = """
+import sys, pda_plugins as pda
+pda.build_model("PDA")
+try:
+    pda.build_model("recbole:BPR")
+except pda.InputError as error:
+    print(error)
+print("pda_recbole" in sys.modules)
+"""
+    refusal, is_on = python(code, PDA_RECBOLE_HOOK="0").splitlines()
+    assert "PDA_RECBOLE_HOOK=0" in refusal
+    assert is_on == "False"
+
+
 def test_the_hook_works_from_a_wheel(python):
     root = Path(__file__).parents[2]
     subprocess.run(
