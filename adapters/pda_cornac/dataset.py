@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from cornac.data import Dataset
 
-from pda_plugins import Interactions
+from pda_plugins import Interactions, read_interactions
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import find
+from pda_plugins.data.roles import has_refusals
 
 
 def ids_of(id_map: Mapping[Any, int]) -> pd.Index:
@@ -42,10 +43,11 @@ def known_split(dataset: Dataset) -> tuple[Array | None, bool | None]:
     return getattr(dataset, "pda_split", (None, None))
 
 
-def to_log(dataset: Dataset) -> Interactions:
+def to_log(dataset: Dataset, keep_refusals: bool = False) -> Interactions:
+    """As in a file, the zeros among ratings of 0 and 1 are refusals, and not interactions."""
     users, items, ratings = dataset.uir_tuple
     edges, cut_in_time = known_split(dataset)
-    return Interactions.from_codes(
+    log = Interactions.from_codes(
         users,
         items,
         ids_of(dataset.uid_map),
@@ -55,6 +57,10 @@ def to_log(dataset: Dataset) -> Interactions:
         stage_edges=edges,
         cut_in_time=cut_in_time,
     )
+    was_read_by_us = hasattr(dataset, "pda_split")  # then any zeros are there by the user's choice
+    if keep_refusals or was_read_by_us or not has_refusals(ratings):
+        return log
+    return read_interactions(log, min_train_rating=1)
 
 
 def to_dataset(log: Interactions, train: Interactions, seed: int | None) -> Dataset:

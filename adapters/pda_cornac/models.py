@@ -95,7 +95,8 @@ class CoreModel(Recommender):
         if not self.trainable:
             self._match_indices(self.core.train)
             return self
-        self._fit_core(to_log(train_set))
+        # To a model that predicts ratings, 0 is a rating like any other.
+        self._fit_core(to_log(train_set, keep_refusals=self._new_core().predicts_ratings))
         if self._depends_on_split() and self.core.details["cut_in_time"] is None:
             self._awaits_test_rows = is_part_of_split(train_set)
         return self

@@ -34,11 +34,15 @@ class CornacScores(FrameworkScores):
         self._model = model
         chosen = getattr(model, "best_model", model)  # of a parameter search
         self._core = chosen.core if isinstance(chosen, CoreModel) else None
+        # A model that predicts ratings also knows the items that were only ever rated 0.
+        self._same_items = self._core is None or self._core.train.n_items == self.train.n_items
         self._user_indices = find(ids_of(train_set.uid_map), self.train.user_ids)
         self._item_indices = find(ids_of(train_set.iid_map), self.train.item_ids)
 
     def score(self, users: Any, items: Any = None) -> Array:
         if (core := self._core) is not None:  # which can say "no score", as Cornac cannot
+            if items is None and not self._same_items:
+                items = self.train.item_ids
             return core.score(users, items)
         rows, columns = self.block_codes(users, items)
         rows, columns = self._user_indices[rows], self._item_indices[columns]

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -73,8 +74,7 @@ class LensKitModel(LensKitScores):
 
     @property
     def predicts_ratings(self) -> bool:
-        explicit = getattr(self._scorer.config, "feedback", None) == "explicit"
-        return explicit or self._kind in catalogue.PREDICT_RATINGS
+        return catalogue.predicts_ratings(self._scorer)
 
     def chosen_options(self) -> dict[str, Any]:
         return {} if self._core is None else self._core.chosen_options()
@@ -93,6 +93,8 @@ class LensKitModel(LensKitScores):
             )
         if self._kind == "EASE":
             self.check_dense("lenskit:EASE", "items", 8)
+        if isinstance(scorer, CoreScorer) and not self.predicts_ratings:
+            train = replace(train, ratings=None)  # so that it keeps zeros that the user has kept
         data = to_dataset(train)
         try:
             with _seeded_globally(self.options.seed), redirect_stdout(sys.stderr):

@@ -35,7 +35,7 @@ OURS = {n: n for n in ("AutoPDA", "PD", "PDA", "PDG", "BPRMF", "UserKNN", "Biase
 OURS["BMF"] = "BiasedMF"
 
 # The tables below go by a class's name without "Scorer".
-PREDICT_RATINGS = ("Bias", "BiasedMF", "BiasedSVD", "FlexMFExplicit", "FunkSVD")
+_PREDICT_RATINGS = ("Bias", "BiasedMF", "BiasedSVD", "FlexMFExplicit", "FunkSVD")
 NOT_PERSONALISED = ("Bias", "Pop", "TimeBoundedPopScore")
 NOT_RANDOM = (*NOT_PERSONALISED, "Association", "EASE", "ItemKNN", "SLIM", "UserKNN")
 
@@ -61,6 +61,11 @@ DELEGATES = {
     ),
     "HPF": Delegate("hpfrec", "HPF", "random_seed", ("k", "reindex", "step_size")),
 }
+
+
+def predicts_ratings(scorer: Any) -> bool:
+    explicit = getattr(getattr(scorer, "config", None), "feedback", None) == "explicit"
+    return explicit or type(scorer).__name__.removesuffix("Scorer") in _PREDICT_RATINGS
 
 
 def scorer_class(name: str) -> type[Any]:

@@ -50,7 +50,8 @@ class CoreScorer(Component[ItemList]):
         options = options or TrainingOptions()
         if self.is_trained() and not options.retrain:
             return
-        log = to_log(data)
+        # To a model that predicts ratings, 0 is a rating like any other.
+        log = to_log(data, keep_refusals=self.new_core().predicts_ratings)
         self._check_log(log)
         self.train_on_log(log, None, seed=_seed(options), **self._device_option(options))
         codes = np.append(find(self.core.train.item_ids, data.items.ids()), -1)

@@ -10,14 +10,16 @@ from pda_plugins.data.times import ticks_per_second
 _NAMES = {"user_id": "user", "item_id": "item", "rating": "rating", "timestamp": "timestamp"}
 
 
-def to_log(data: Dataset | ItemListCollection) -> Interactions:
+def to_log(data: Dataset | ItemListCollection, keep_refusals: bool = False) -> Interactions:
+    """As in a file, the zeros among ratings of 0 and 1 are refusals, and not interactions."""
     if isinstance(data, ItemListCollection):
         frame = data.to_df()
     else:
         frame = data.interaction_table(format="pandas", original_ids=True)
-    return read_interactions(
-        frame[[name for name in _NAMES if name in frame]].rename(columns=_NAMES)
-    )
+    frame = frame[[name for name in _NAMES if name in frame]].rename(columns=_NAMES)
+    lowest = float(frame["rating"].min()) if keep_refusals and "rating" in frame else None
+    # Whatever LensKit has as an id is one, also if it reads "NA".
+    return read_interactions(frame, min_train_rating=lowest, missing_ids="keep")
 
 
 def to_dataset(log: Interactions) -> Dataset:

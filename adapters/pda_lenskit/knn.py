@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self, cast
 
 import numpy as np
-from lenskit.data import Dataset, ItemList, QueryInput, RecQuery
+from lenskit.data import Dataset, ItemList, QueryInput, RecQuery, from_interactions_df
 from lenskit.knn import UserKNNScorer
 from lenskit.training import TrainingOptions
 from pydantic import Field, model_validator
@@ -13,6 +13,7 @@ from pda_lenskit.checks import check_cpu
 from pda_lenskit.components import CoreScorer
 from pda_lenskit.config import CoreConfig, config_class
 from pda_plugins.data.arrays import Array
+from pda_plugins.data.roles import has_refusals
 from pda_plugins.models.knn import UserKNNOptions, check_ratings
 
 # LensKit's cosines are single precision: one that is exactly 0, or exactly min_sim, is off by this.
@@ -63,6 +64,7 @@ class UserKNN(CoreScorer):
 
     config: UserKNNConfig  # type: ignore[valid-type]
     core_class = pda_plugins.UserKNN
+    _drops_refusals = False  # whether ratings are 0 and 1, and only a 1 is an interaction
 
     @property
     def engine(self) -> str:
@@ -75,24 +77,32 @@ class UserKNN(CoreScorer):
 
     def train(self, data: Dataset, options: TrainingOptions | None = None) -> None:
         options = options or TrainingOptions()
+        if self.is_trained() and not options.retrain:
+            return
+        own = self.new_core().options
+        ratings = data.interaction_table(format="pandas").get("rating")
+        is_implicit = own.feedback == "implicit"
+        self._drops_refusals = is_implicit and ratings is not None and has_refusals(ratings)
         if self.engine == "core":
             super().train(data, options)
-        elif options.retrain or not self.is_trained():
-            check_cpu("UserKNN", options)
-            own = self.new_core().options
-            check_ratings(
-                own.feedback, own.center, data.interaction_table(format="pandas").get("rating")
-            )
-            stock = _CosineScorer(
-                max_nbrs=own.max_nbrs,
-                min_nbrs=own.min_nbrs,
-                min_sim=max(own.min_sim - _ROUNDING, _ROUNDING),
-                feedback=own.feedback,
-            )
-            stock.train(data, options)
-            self._stock = stock
+            return
+        check_cpu("UserKNN", options)
+        check_ratings(own.feedback, own.center, ratings)
+        if self._drops_refusals:
+            rows = data.interaction_table(format="pandas", original_ids=True)
+            data = from_interactions_df(rows[rows["rating"] > 0])
+        stock = _CosineScorer(
+            max_nbrs=own.max_nbrs,
+            min_nbrs=own.min_nbrs,
+            min_sim=max(own.min_sim - _ROUNDING, _ROUNDING),
+            feedback=own.feedback,
+        )
+        stock.train(data, options)
+        self._stock = stock
 
     def __call__(self, query: QueryInput, items: ItemList) -> ItemList:
+        if self._drops_refusals:
+            query = _without_refusals(RecQuery.create(query))
         if hasattr(self, "_stock"):
             return self._stock(query, items)
         return super().__call__(query, items)
@@ -102,3 +112,10 @@ class UserKNN(CoreScorer):
             return super()._score_all(query)
         core = cast(pda_plugins.UserKNN, self.core)
         return core.score_history(history.ids(), history.field("rating"), query.user_id)
+
+
+def _without_refusals(query: RecQuery) -> RecQuery:
+    history = query.query_items
+    if history is None or history.field("rating") is None:
+        return query
+    return RecQuery(user_id=query.user_id, history_items=history[history.field("rating") > 0])

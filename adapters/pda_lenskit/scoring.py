@@ -6,6 +6,7 @@ import numpy as np
 from lenskit.data import Dataset, ItemList, RecQuery
 from lenskit.pipeline.components import component_inputs
 
+from pda_lenskit.catalogue import predicts_ratings
 from pda_lenskit.dataset import to_log
 from pda_plugins import Recommender
 from pda_plugins.data.arrays import Array, run_starts
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 def as_recommender(scorer: Any, data: Dataset) -> "LensKitScores":
     """A scorer that LensKit trained on `data`."""
     scores = LensKitScores()
-    scores.attach(log := to_log(data))
+    log = to_log(data, keep_refusals=predicts_ratings(scorer))
+    scores.attach(log)
     scores.use(scorer, log.user_ids.to_numpy(), log.item_ids.to_numpy())
     return scores
 
