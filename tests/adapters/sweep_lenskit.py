@@ -8,7 +8,7 @@ import pytest
 from pda_lenskit.catalogue import OURS, stock_scorers
 from tests.adapters.sweeping import sweep
 
-NEEDED = {"TimeBoundedPopScore": "(cutoff='2024-06-01')"}
+NEEDED = {"HPFScorer": "(check_every=1)", "TimeBoundedPopScore": "(cutoff='2024-06-01')"}
 STOCK = sorted({scorer.__name__ for scorer in stock_scorers().values()})
 VARIANTS = [
     "FlexMFImplicit(loss=warp)",

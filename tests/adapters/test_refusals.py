@@ -14,11 +14,10 @@ import pda_plugins as pda
 
 @pytest.fixture(scope="module")
 def shown():
-    """Half of the rows are clicks. Item 0 and user 0 have none."""
+    """Half of the rows are clicks. The user and the item of the first row have none."""
     frame = pda.generate_log(100, 80, 1500).to_frame()
-    clicks = (np.random.default_rng(0).random(len(frame)) < 0.5) & (
-        frame[["user", "item"]] > 0
-    ).all(axis=1)
+    clicks = np.random.default_rng(0).random(len(frame)) < 0.5
+    clicks &= (frame["user"] != frame["user"][0]) & (frame["item"] != frame["item"][0])
     return frame.assign(rating=clicks.astype(float))[["user", "item", "rating", "timestamp"]]
 
 
@@ -42,7 +41,7 @@ def test_in_cornac_only_clicks_train(shown, clicked):
     scores = model.score(model.uid_map[user])
     places = [model.iid_map[item] for item in clicked.item_ids]
     np.testing.assert_allclose(scores[places], expected.score([user])[0], rtol=1e-6)
-    assert scores.argmin() == model.iid_map[0]
+    assert scores[model.iid_map[shown["item"][0]]] < scores[places].min()
 
 
 @pytest.mark.parametrize("model", [cornac.models.MostPop, pda_cornac.PDAUserKNN])
