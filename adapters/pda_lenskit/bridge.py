@@ -51,6 +51,8 @@ class LensKitModel(LensKitScores):
         shared: dict[str, Any] = dict.fromkeys(_FACTOR_KEYS, factors)
         shared["threads"] = self.options.threads
         shared[self._delegate.seed_key if self._delegate else "seed"] = self.options.seed
+        if self._kind == "HPF":
+            shared["random_seed"] += 1  # its library takes 0 for no seed
         fields = {key: key for key in self._delegate_defaults} | config_keys(self._class)
         taken = {fields.get(key) for key in settings}
         return {key: value for key, value in shared.items() if key in fields and key not in taken}
