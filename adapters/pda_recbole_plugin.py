@@ -8,7 +8,7 @@ import os
 import sys
 
 from pda_plugins.data.errors import InputError
-from pda_plugins.models.framework import Framework
+from pda_plugins.adapter import Framework
 from pda_plugins.plugins import hookimpl
 
 

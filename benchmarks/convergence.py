@@ -8,7 +8,7 @@ import numpy as np
 import pda_plugins as pda
 from benchmarks import peers
 from benchmarks.logs import timestamped
-from pda_plugins.models.validation import Validator
+from pda_plugins.models.contract.validation import Validator
 from pda_plugins.report.terminal import print_table
 
 LOG = "Online Retail"

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 import pda_plugins as pda
 from pda_plugins.data.arrays import Array
-from pda_plugins.models.factorization import FactorModel
-from pda_plugins.models.fused import Training
+from pda_plugins.models.families.factorization import FactorModel
+from pda_plugins.models.families.fused import Training
 
 FACTORS, THREADS = 64, 2
 

@@ -10,7 +10,7 @@ from benchmarks import peers
 from benchmarks.logs import REFERENCE, timestamped
 from benchmarks.peers import THREADS, timed
 from benchmarks.targets import Targets
-from pda_plugins.models.validation import Validator
+from pda_plugins.models.contract.validation import Validator
 from pda_plugins.report.terminal import print_table
 
 _CLOSE = 0.98

@@ -14,9 +14,9 @@ from pda_plugins.data.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     from pda_plugins.evaluation.metric import Metric
-    from pda_plugins.models.base import Recommender
-    from pda_plugins.models.factor_options import Backbone
-    from pda_plugins.models.framework import Framework
+    from pda_plugins.models.contract.framework import Framework
+    from pda_plugins.models.contract.recommender import Recommender
+    from pda_plugins.models.families.factor_options import Backbone
     from pda_plugins.popularity.forecasts import Forecast
 
 GROUP = "pda_plugins"

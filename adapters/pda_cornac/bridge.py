@@ -166,7 +166,7 @@ def _has_preferences(train: Interactions) -> bool:
 def _seeded_globally(seed: int) -> Iterator[None]:
     import torch
 
-    from pda_plugins.models.neural.seeding import torch_seed
+    from pda_plugins.models.families.neural.seeding import torch_seed
 
     usual = random.getstate()
     random.seed(seed)

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from pda_plugins import Interactions
-from pda_plugins.models.factorization import Epochs, FactorModel
-from pda_plugins.models.validation import Validator
+from pda_plugins.models.contract.validation import Validator
+from pda_plugins.models.families.factorization import Epochs, FactorModel
 
 Report = Callable[[int, dict[str, float]], None]  # takes the epoch, from 1, and its figures
 

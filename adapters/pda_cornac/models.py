@@ -18,7 +18,7 @@ from pda_cornac.dataset import ids_of, is_copy, is_part_of_split, known_split, t
 from pda_plugins import InputError, Interactions
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import find
-from pda_plugins.models.factorization import FactorModel
+from pda_plugins.models.families.factorization import FactorModel
 
 _CORNAC_NAMES = {"factors": "k", "epochs": "max_iter", "l2": "lambda_reg", "threads": "num_threads"}
 logger = logging.getLogger("pda_plugins.cornac")

@@ -17,7 +17,7 @@ from pda_lenskit.components import CoreScorer
 from pda_lenskit.dataset import to_dataset
 from pda_lenskit.scoring import LensKitScores
 from pda_plugins import InputError, Interactions, Recommender
-from pda_plugins.models.neural.seeding import torch_seed
+from pda_plugins.models.families.neural.seeding import torch_seed
 
 _FACTOR_KEYS = ("embedding_size", "factors")
 _EPOCH_KEYS = ("epochs", "iterations")

@@ -14,7 +14,7 @@ from pda_lenskit.components import CoreScorer
 from pda_lenskit.config import CoreConfig, config_class
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.roles import has_refusals
-from pda_plugins.models.knn import UserKNNOptions, check_ratings
+from pda_plugins.models.families.knn import UserKNNOptions, check_ratings
 
 # LensKit's cosines are single precision: one that is exactly 0, or exactly min_sim, is off by this.
 _ROUNDING = 1e-6

@@ -10,7 +10,7 @@ from pda_lenskit.catalogue import predicts_ratings
 from pda_lenskit.dataset import to_log
 from pda_plugins import Recommender
 from pda_plugins.data.arrays import Array, run_starts
-from pda_plugins.models.framework import FrameworkScores
+from pda_plugins.models.contract.framework import FrameworkScores
 
 if TYPE_CHECKING:
     from pda_plugins.engine.topk import Ranking, Request

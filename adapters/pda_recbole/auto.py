@@ -9,7 +9,7 @@ from recbole.utils import InputType, ModelType
 from torch import Tensor
 
 import pda_plugins
-from pda_plugins.models.validation import Validator
+from pda_plugins.models.contract.validation import Validator
 from pda_recbole.dataset import to_log
 from pda_recbole.embeddings import NEVER_TRAINED, CoreRecommender
 

@@ -9,8 +9,8 @@ from recbole.utils import get_model, get_trainer
 
 from pda_plugins import InputError, Interactions, Recommender
 from pda_plugins.data.errors import unknown_name
-from pda_plugins.models.progress import epoch_bar
-from pda_plugins.models.validation import VALIDATION_K, Validator
+from pda_plugins.models.contract.progress import epoch_bar
+from pda_plugins.models.contract.validation import VALIDATION_K, Validator
 from pda_recbole.corrected import CORRECTED
 from pda_recbole.factors import OWN_SIZE, factors_of
 from pda_recbole.memory import LogDataset, training_loader

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from pda_plugins import InputError, Recommender
-from pda_plugins.models.factor_options import BackboneOptions
+from pda_plugins.models.families.factor_options import BackboneOptions
 from pda_recbole.valid_metric import OUR_METRICS, check_direction
 
 STAGE_SPLIT = "stages"

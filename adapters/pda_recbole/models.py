@@ -10,10 +10,10 @@ from torch import Tensor
 
 import pda_plugins
 from pda_plugins.data.timeline import stage_of
-from pda_plugins.models.fused import Training
-from pda_plugins.models.neural.copying import sparse_copies
-from pda_plugins.models.neural.loss import log_match, vector_loss
-from pda_plugins.models.neural.sampling import Samples
+from pda_plugins.models.families.fused import Training
+from pda_plugins.models.families.neural.copying import sparse_copies
+from pda_plugins.models.families.neural.loss import log_match, vector_loss
+from pda_plugins.models.families.neural.sampling import Samples
 from pda_recbole.dataset import EXACT_TIME
 from pda_recbole.embeddings import NEVER_TRAINED, CoreRecommender
 

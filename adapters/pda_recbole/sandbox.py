@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from recbole.trainer import trainer
 
-from pda_plugins.models.neural.seeding import torch_seed
-from pda_plugins.models.neural.threads import torch_threads
+from pda_plugins.models.families.neural.seeding import torch_seed
+from pda_plugins.models.families.neural.threads import torch_threads
 
 
 class _NoTensorBoard:

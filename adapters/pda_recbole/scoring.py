@@ -8,8 +8,8 @@ from recbole.data.interaction import Interaction
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import id_text
-from pda_plugins.models.framework import FrameworkScores
-from pda_plugins.models.neural.seeding import derived_seed, torch_seed
+from pda_plugins.models.contract.framework import FrameworkScores
+from pda_plugins.models.families.neural.seeding import derived_seed, torch_seed
 from pda_recbole.dataset import training_log
 
 _PAIRS_AT_ONCE = 8_192

@@ -7,8 +7,8 @@ from recbole.utils.argument_list import dataset_arguments, evaluation_arguments,
 
 from pda_plugins import InputError
 from pda_plugins.data.errors import unknown_name
-from pda_plugins.models.options import Options
-from pda_plugins.models.validation import VALIDATION_K
+from pda_plugins.models.contract.options import Options
+from pda_plugins.models.contract.validation import VALIDATION_K
 from pda_recbole.config import build_core, core_class, keys_of, torch_reasons
 from pda_recbole.factors import check_factors, factor_settings
 from pda_recbole.memory import PlainConfig

@@ -14,12 +14,14 @@ from pda_plugins.cli import (
     compare,
     demo,
     describe,
+    export,
     fit,
     models,
     paper,
     recbole,
     recommend,
     run,
+    update,
 )
 from pda_plugins.data.errors import InputError
 
@@ -39,7 +41,9 @@ for command in (
     audit.audit,
     describe.describe,
     fit.fit,
+    update.update,
     recommend.recommend,
+    export.export,
     models.models,
 ):
     app.command()(command)

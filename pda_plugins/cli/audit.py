@@ -19,22 +19,27 @@ def audit(
     popularity: Annotated[
         Literal["train", "recent"], Option(help="Over all training rows, or their last stage.")
     ] = "train",
+    repeats: flags.Repeats = None,
     out: flags.Folder = None,
     json: flags.Json = False,
     **reading: flags.Text,
 ) -> None:
     """Evaluate lists that any tool wrote. --user, --item and the like describe the logs."""
+    from pda_plugins.report.analysis import Analysis
+    from pda_plugins.report.findings import bias_findings
     from pda_plugins.report.machine import print_json
-    from pda_plugins.report.publishing import publish
-    from pda_plugins.report.tables import amiss, figure
+    from pda_plugins.report.publishing import check_folder, publish
+    from pda_plugins.report.tables import figure, remarks
     from pda_plugins.report.terminal import comparison_text, print_table
     from pda_plugins.study.auditing import audit_lists
     from pda_plugins.study.cells import Judging
 
     files = {"train": train, "test": test, "validation": validation}
+    if out is not None:
+        check_folder(out, [*lists, *filter(None, files.values())])
     judging = Judging(tuple(sorted(set(k or [20]))), "given", min_rating)
     list_options = {name.removeprefix("list_"): reading.pop(name) for name in flags.LISTS}
-    comparison = audit_lists(lists, files, reading, judging, popularity, list_options)
+    comparison = audit_lists(lists, files, reading, judging, popularity, list_options, repeats)
     results = {outcome.label: outcome.pooled for outcome in comparison.outcomes}
     first = next(iter(results.values()))
     if json:
@@ -44,6 +49,7 @@ def audit(
         print(comparison_text(comparison), end="")
     else:
         print_table(("Metric", "Value"), ((n, figure(n, v)) for n, v in first.summary.items()))
-        print(f"{first.counts['users']:,} users judged: {amiss(first.counts) or 'nothing amiss'}.")
+        print(f"{first.counts['users']:,} users were judged. {comparison.split}")
+        print(*bias_findings(Analysis(comparison)), *remarks(comparison), sep="\n")
     if out is not None:
         publish("Popularity bias audit", comparison, out)

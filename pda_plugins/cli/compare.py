@@ -11,7 +11,8 @@ DEFAULT_MODELS = ["PDA", "PD", "BPRMF", "DecayPop", "MostPop", "AutoPDA"]
 _MODEL_HELP = f"E.g. 'PDA(gamma=0.1)' or cornac:BPR; repeatable [{', '.join(DEFAULT_MODELS)}]."
 _SPLIT_HELP = (
     "Hold out the last stage [default], rows from --at, random rows, each user's last item, "
-    "a fifth of each user's items in --folds user folds, or the folds of --fold-column."
+    "a fifth of each user's items in --folds user folds, the folds of --fold-column, "
+    "each of --steps of one --horizon (rolling), or the last tenth as it came (replay)."
 )
 
 
@@ -23,12 +24,15 @@ def compare(
     k: flags.Cutoffs = None,
     min_count: flags.MinCount = 1,
     split: Annotated[
-        Literal["stage", "time", "random", "last", "users", "column"] | None,
+        Literal["stage", "time", "random", "last", "users", "column", "rolling", "replay"] | None,
         Option(help=_SPLIT_HELP),
     ] = None,
     folds: Annotated[int | None, Option(min=1, help="Number of user folds [5].")] = None,
     fold_column: Annotated[flags.Text, Option(help="Each row's test fold; 0 is never.")] = None,
     at: Annotated[flags.Text, Option(help="Where the time split cuts.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Of rolling [5] or replay [10].")] = None,
+    horizon: Annotated[flags.Text, Option(help="The length of a rolling step, e.g. 7d.")] = None,
+    repeats: flags.Repeats = None,
     stages: flags.Stages = None,
     stage_by: flags.StageBy = None,
     filter_on: flags.FilterOn = None,
@@ -53,16 +57,19 @@ def compare(
 
     splitting = {"kind": split, "min_count": min_count, "n_folds": folds, "column": fold_column}
     splitting |= {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on, "at": at}
+    splitting |= {"n": steps, "horizon": horizon}
+    default_models = [*DEFAULT_MODELS, "BuyAgain"] if repeats else DEFAULT_MODELS
     study = {
         "name": "Popularity bias comparison",
         "data": {"log": data, "scenario": scenario, "scenario_seed": seed} | reading,
         "split": splitting,
-        "models": list(dict.fromkeys(model or DEFAULT_MODELS)),
+        "models": list(dict.fromkeys(model or default_models)),
         "seeds": list(range(seed, seed + seeds)),
         "k": k or 20,
         "factors": factors,
         "ties": ties,
         "min_rating": min_rating,
+        "repeats": repeats,
         "baseline": baseline,
     }
     plan = Plan(study, name_keys=False)

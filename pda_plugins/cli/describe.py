@@ -20,11 +20,13 @@ def describe(
     """Show a log's size, long tail and drift, and how ratings go with popularity."""
     import pda_plugins as pda
     from pda_plugins.report.machine import print_json
-    from pda_plugins.report.publishing import publish
+    from pda_plugins.report.publishing import check_folder, publish
     from pda_plugins.report.tables import drift_table, profile_table
     from pda_plugins.report.terminal import table_text
     from pda_plugins.study.comparison import Comparison
 
+    if out is not None:
+        check_folder(out, [data])
     log = flags.read_log(data, **reading)
     if scenario is not None:
         log = pda.scenario(log, scenario, seed)

@@ -1,20 +1,27 @@
 """`pda fit`."""
 
 import logging
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from pda_plugins.cli import flags
+
+if TYPE_CHECKING:
+    from pda_plugins import Recommender
 
 
 @flags.reading(flags.DATES, flags.COLUMNS)
 def fit(
     data: flags.Data,
     out: Annotated[Path, Option(dir_okay=False, help="The model file to write.")],
-    model: Annotated[str, Option("--model", "-m", help="E.g. AutoPDA, 'PDA(gamma=0.1)'.")] = "PDA",
+    model: Annotated[
+        flags.Text,
+        Option("--model", "-m", help="E.g. 'PDA(gamma=0.1)' [AutoPDA; PDG without timestamps]."),
+    ] = None,
+    horizon: Annotated[flags.Text, Option(help="How long lists must last, e.g. 1d.")] = None,
+    repeats: flags.Repeats = None,
     budget: Annotated[
         list[str] | None, Option(help="A limit on bias, e.g. 'Coverage>=0.3'; repeatable.")
     ] = None,
@@ -26,20 +33,29 @@ def fit(
 ) -> None:
     """Choose options on the latest rows, refit on all rows, and save the model."""
     from pda_plugins import InputError, k_core
-    from pda_plugins.models.storage import check_target
-    from pda_plugins.study.refit import choose_and_refit
+    from pda_plugins.models.contract.refitting import choose_and_refit
+    from pda_plugins.models.contract.storage import check_target
+    from pda_plugins.study.budget import fit_within_budget
     from pda_plugins.study.spec import build_model, parse_model
 
-    logger = logging.getLogger(__name__)
-    if parse_model(model).innermost.framework is not None:
-        raise InputError(f"{model} is saved by its framework. `pda models` lists ours.")
+    def build(text: str) -> "Recommender":
+        if parse_model(text).innermost.framework is not None:
+            raise InputError(f"{text} is saved by its framework. `pda models` lists ours.")
+        stated = {"horizon": horizon, "repeats": repeats}
+        options = {name: value for name, value in stated.items() if value is not None}
+        return build_model(text, options, seed=seed, threads=threads)
+
     check_target(out)
-    build = partial(build_model, model, seed=seed, threads=threads)
-    build()  # a mistake in the text shows before the log is read
+    build(model or "AutoPDA")  # a mistake in the text shows before the log is read
     log = flags.read_log(data, **reading)
     if min_count > 1:
         n_rows, log = len(log), k_core(log, min_count)
-        logger.info("%s rows fall below --min-count.", f"{n_rows - len(log):,}")
-    fitted = choose_and_refit(build, log, budget or [], k)
+        logging.getLogger(__name__).info(
+            "%s rows fall below --min-count.", f"{n_rows - len(log):,}"
+        )
+    unfitted = build(model or ("PDG" if log.timestamps is None else "AutoPDA"))
+    fitted = (
+        fit_within_budget(unfitted, log, budget, k) if budget else choose_and_refit(unfitted, log)
+    )
     fitted.save(out)
-    print(f"Saved {fitted}, fitted on {fitted.train}, as {out}")
+    print(f"Saved {fitted}, fitted on {fitted.log}, as {out}")

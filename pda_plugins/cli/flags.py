@@ -66,6 +66,10 @@ Workers = Annotated[int | None, Option(min=1, help="Local processes [one per cor
 Threads = Annotated[int | None, Option(min=1, help="Threads to use [every core].")]
 Folder = Annotated[Path | None, Option("--out", file_okay=False, help="Folder for the report.")]
 Report = Annotated[bool, Option(help="Write report.html into the folder.")]
+Repeats = Annotated[
+    bool | None, Option(help="Whether an item that a user has had can come again, and be a hit.")
+]
+ModelFile = Annotated[Path, Argument(help="A model file from `pda fit`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

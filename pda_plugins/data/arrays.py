@@ -30,13 +30,46 @@ class Rows(NamedTuple):
     def lengths(self) -> Array:
         return np.diff(self.starts)
 
+    def padded(self, n_users: int) -> Self:
+        """With empty rows for more users."""
+        return type(self)(padded(self.starts, n_users + 1, self.starts[-1]), self.items)
+
+    def locate(self, users: Array, items: Array) -> tuple[Array, Array]:
+        """Where each pair stands in `items`, or would be put, and whether it is there.
+
+        Each user's items must rise. A user past the last has none.
+        """
+        n_users = len(self.starts) - 1
+        low, end = (self.starts[np.minimum(codes, n_users)] for codes in (users, users + 1))
+        high, searching = end.copy(), np.flatnonzero(low < end)
+        while len(searching):
+            middle = (low[searching] + high[searching]) // 2
+            is_below = self.items[middle] < items[searching]
+            low[searching[is_below]] = middle[is_below] + 1
+            high[searching[~is_below]] = middle[~is_below]
+            searching = searching[low[searching] < high[searching]]
+        is_there = low < end
+        is_there[is_there] = self.items[low[is_there]] == items[is_there]
+        return low, is_there
+
     def pairs_of(self, users: Array) -> tuple[Array, Array]:
         """For each item of these users: the user's position in `users`, and the item."""
+        owners, places = self.places_of(users)
+        return owners, self.items[places]
+
+    def places_of(self, users: Array) -> tuple[Array, Array]:
+        """The same, with each item's position in `items`."""
         starts = self.starts[users]
         lengths = self.starts[users + 1] - starts
         owners = np.repeat(np.arange(len(users)), lengths)
         shifts = starts - (np.cumsum(lengths) - lengths)
-        return owners, self.items[np.arange(len(owners)) + shifts[owners]]
+        return owners, np.arange(len(owners)) + shifts[owners]
+
+
+def padded(values: Array, length: int, fill: float = 0) -> Array:
+    """A copy with more rows, as for the users or items that a log has gained."""
+    more = np.full((length - len(values), *values.shape[1:]), fill, values.dtype)
+    return np.concatenate([values, more])
 
 
 def run_starts(values: Array) -> Array:
@@ -50,7 +83,7 @@ def sort_with_order(keys: Array) -> tuple[Array, Array]:
     """Keys of 0 or more in rising order, and the position that each had."""
     place_bits = len(keys).bit_length()
     if int(keys.max()).bit_length() + place_bits > 63:
-        order = np.argsort(keys)
+        order = np.argsort(keys, kind="stable")
         return keys[order], order
     # Sorting values never jumps about in memory, so it is several times as fast as argsort.
     packed = keys << place_bits

@@ -71,7 +71,7 @@ def folds_by_number(log: Interactions, numbers: Array, column: Column) -> list[S
 
 
 def _folds(log: Interactions, fold_of_pair: Array, description: str) -> list[Split]:
-    pairs, splits = replace(log.distinct, stage_edges=None), []
+    pairs, splits = replace(log.distinct, stage_edges=None, disliked=None), []
     for fold in np.sort(pd.unique(fold_of_pair[fold_of_pair > 0])):
         is_test = fold_of_pair == fold
         if is_test.all():

@@ -108,3 +108,20 @@ def compact(codes: Array, ids: pd.Index) -> tuple[Array, pd.Index]:
         order, kept = encode(kept)
         new_codes = recode(new_codes, order)
     return recode(codes, new_codes), kept
+
+
+def append_ids(ids: pd.Index, wanted: pd.Index) -> tuple[Array, pd.Index]:
+    """The code of each of the distinct `wanted` ids, and `ids` with the new ones at their end."""
+    codes = find(ids, wanted)
+    is_new = codes < 0
+    if not is_new.any():
+        return codes, ids
+    codes[is_new] = len(ids) + np.arange(is_new.sum())
+    new = wanted[is_new]
+    if ids.inferred_type != new.inferred_type:
+        new = id_text(new)
+        numbers = _plain_numbers(pd.Series(new, dtype=pd.ArrowDtype(pa.string())))
+        if ids.inferred_type == "integer" and numbers is not None:
+            return codes, ids.append(pd.Index(numbers))
+        ids = id_text(ids)
+    return codes, ids.append(new)

@@ -1,24 +1,37 @@
 """The log that everything else works on."""
 
+import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from pda_plugins.data.arrays import Array, Rows, run_starts, sort_with_order
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.ids import compact, encode, find, id_text, recode
+from pda_plugins.data.ids import append_ids, compact, encode, find, id_text, recode
+
+
+class Returns(NamedTuple):
+    """The `rows` that repeat a user-item pair, and for each the time of the pair's row before."""
+
+    rows: Array
+    previous_times: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Interactions:
     """Rows of user, item and, where known, rating and timestamp. `read_interactions` makes one.
 
-    `users` and `items` hold codes: positions in `user_ids` and `item_ids`, which are sorted and
-    list only ids that occur. The training rows of a split also carry what models need to know
-    about it: its `stage_edges`, and whether it is one `cut_in_time` (None where unknown).
+    `users` and `items` hold codes: positions in `user_ids` and `item_ids`. These are sorted when a
+    log is read. As it grows, new ids come after them, so that no code ever shifts.
+
+    The training rows of a split also tell a model what lies ahead: the split's `stage_edges`,
+    whether it is one `cut_in_time`, the `horizon` that its held-out rows span, and whether
+    `repeats` count there. Each is None where it is unknown.
+
+    `disliked` has the rows that `min_train_rating` left out. They teach nothing, but count as seen.
     """
 
     users: Array
@@ -29,6 +42,9 @@ class Interactions:
     timestamps: Array | None = None
     stage_edges: Array | None = None
     cut_in_time: bool | None = None
+    horizon: float | None = None
+    repeats: bool | None = None
+    disliked: "Interactions | None" = None
 
     @classmethod
     def from_codes(
@@ -65,19 +81,26 @@ class Interactions:
         }
         return pd.DataFrame({name: data for name, data in columns.items() if data is not None})
 
-    def take(self, rows: Array) -> Self:
-        """The rows at these positions, or under this mask."""
-        users, user_ids = compact(self.users[rows], self.user_ids)
-        items, item_ids = compact(self.items[rows], self.item_ids)
+    def at(self, rows: Array) -> Self:
+        """The rows at these positions, or under this mask, with the same ids and codes."""
         return replace(
             self,
-            users=users,
-            items=items,
-            user_ids=user_ids,
-            item_ids=item_ids,
+            users=self.users[rows],
+            items=self.items[rows],
             ratings=None if self.ratings is None else self.ratings[rows],
             timestamps=None if self.timestamps is None else self.timestamps[rows],
         )
+
+    def take(self, rows: Array) -> Self:
+        """The same rows as `at` gives, as a log that lists only the ids that occur in them."""
+        taken = self.at(rows)
+        users, user_ids = compact(taken.users, self.user_ids)
+        items, item_ids = compact(taken.items, self.item_ids)
+        return replace(taken, users=users, items=items, user_ids=user_ids, item_ids=item_ids)
+
+    def shallow_copy(self) -> Self:
+        """Another object, which shares the arrays and all that has been worked out from them."""
+        return copy.copy(self)
 
     def times(self, needed_by: str, remedy: str = "") -> Array:
         """The timestamps, or an error that says who needs them."""
@@ -113,6 +136,19 @@ class Interactions:
             and np.array_equal(self.users, other.users)
             and np.array_equal(self.items, other.items)
         )
+
+    def pair_order(self) -> Array:
+        """The positions of the rows by user, then item, then time."""
+        if not len(self):
+            return np.arange(0)
+        pairs, order = sort_with_order(self.pair_keys)
+        if self.timestamps is not None:
+            # Only the rows of repeated pairs are left to sort, which spares most of the cost.
+            is_same = pairs[1:] == pairs[:-1]
+            repeated = np.flatnonzero(np.append(is_same, False) | np.append(False, is_same))
+            rows = order[repeated]
+            order[repeated] = rows[np.lexsort((self.timestamps[rows], pairs[repeated]))]
+        return order
 
     def first_rows(self) -> Array:
         """The position of each user-item pair's earliest row, ordered by user, then item."""
@@ -154,7 +190,45 @@ class Interactions:
         rows = self.first_rows()
         if np.array_equal(rows, np.arange(len(self))):
             return None
-        return self.with_latest_ratings(rows).take(rows)
+        return self.with_latest_ratings(rows).at(rows)
+
+    @property
+    def ordered(self) -> Self:
+        """Every row, by user, item and time. Sums over it do not depend on the order of a file."""
+        return self._ordered or self
+
+    @cached_property
+    def _ordered(self) -> Self | None:
+        if len(self.distinct) == len(self):
+            return self._distinct
+        order = self.pair_order()
+        if np.array_equal(order, np.arange(len(self))):
+            return None
+        ordered = self.at(order)
+        vars(ordered).update(_distinct=self._distinct, _ordered=None)
+        return ordered
+
+    @cached_property
+    def returns(self) -> Returns:
+        times = self.times("Counting repeats")
+        if len(self.by_user.items) == len(self):
+            return Returns(np.empty(0, np.int64), times[:0])
+        order = np.arange(len(self)) if self.ordered is self else self.pair_order()
+        pairs = self.pair_keys[order]
+        later = np.flatnonzero(pairs[1:] == pairs[:-1]) + 1
+        return Returns(order[later], times[order[later - 1]])
+
+    @cached_property
+    def last_times(self) -> Array:
+        """When each user last had each of their items, in the order of `by_user`."""
+        ordered = self.ordered
+        times = ordered.times("Counting repeats")
+        return np.delete(times, ordered.returns.rows - 1) if len(ordered.returns.rows) else times
+
+    @cached_property
+    def item_places(self) -> Array:
+        """Each item's place in the order of the ids, which differs from its code in a grown log."""
+        return encode(self.item_ids)[0]
 
     @cached_property
     def by_user(self) -> Rows:
@@ -168,8 +242,29 @@ class Interactions:
         """The number of users of each item."""
         return np.bincount(self.distinct.items, minlength=self.n_items)
 
+    @cached_property
+    def disliked_by_user(self) -> Rows:
+        if self.disliked is None:
+            return Rows.empty(self.n_users)
+        return self.disliked.recoded(self.user_ids, self.item_ids)
+
+    def keeping(self, is_liked: Array) -> Self:
+        """These rows, with the others as `disliked`."""
+        disliked = None if is_liked.all() else replace(self, disliked=None).take(~is_liked)
+        return replace(self.take(is_liked), disliked=joined_pairs(self.disliked, disliked))
+
     def recoded(self, user_ids: pd.Index, item_ids: pd.Index) -> Rows:
         """Each user's distinct items in another numbering, without the pairs that it lacks."""
         pairs = self.distinct
         users = find(user_ids, self.user_ids)[pairs.users]
         return Rows.group(users, find(item_ids, self.item_ids)[pairs.items], len(user_ids))
+
+
+def joined_pairs(first: Interactions | None, second: Interactions | None) -> Interactions | None:
+    """The users and items of both logs' rows, without ratings or times."""
+    if first is None or second is None:
+        return second if first is None else first
+    user_codes, user_ids = append_ids(first.user_ids, second.user_ids)
+    item_codes, item_ids = append_ids(first.item_ids, second.item_ids)
+    users = np.append(first.users, user_codes[second.users])
+    return Interactions(users, np.append(first.items, item_codes[second.items]), user_ids, item_ids)

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import InputError, check_choice
+from pda_plugins.data.errors import InputError
 from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions
 
@@ -13,56 +13,71 @@ _TOLERATED = 0.01  # real logs hold a few rows twice, and a split can part those
 logger = logging.getLogger(__name__)
 
 
-def without_seen_pairs(
-    name: str, held_out: Interactions, earlier: dict[str, Interactions | None], overlap: str
+def held_apart(
+    name: str,
+    held_out: Interactions,
+    earlier: dict[str, Interactions | None],
+    repeats: bool | None,
 ) -> Interactions:
-    """The held-out rows whose user-item pair is in none of the `earlier` parts, given by name.
+    """The held-out rows that count, given the `earlier` parts by name.
 
-    A pair that comes again at another time is a repeat, and no list may show it. A row that stands
-    in two parts is a leak, which is refused unless `overlap` is "drop".
+    A pair that comes again at another time is a repeat, which counts only with `repeats`. A row
+    that stands in two parts is a leak. That is refused, unless `repeats=False` leaves it out.
     """
-    check_choice("overlap", overlap, ("error", "drop"))
     for other_name, other in earlier.items():
         if other is None:
             continue
-        places = pair_places(other.distinct, held_out)
-        is_seen = places >= 0
+        places, is_seen = pair_places(other, held_out)
         if not is_seen.any():
             continue
-        if is_seen.all():
+        if is_seen.all() and not repeats:
             raise InputError(
                 f"Every {name} row has a user and an item that stand together in the {other_name} "
                 "rows too, so nothing is held out. Check that these are different parts of a split."
             )
-        if overlap == "error":
-            _refuse_leak(name, held_out, other_name, other.distinct, places)
-        message = "%s %s rows repeat a pair of the %s rows, and are left out."
-        logger.info(message, f"{is_seen.sum():,}", name, other_name)
-        held_out = held_out.take(~is_seen)
+        if repeats is not False:
+            _refuse_leak(name, held_out, other_name, other, places, is_seen, repeats)
+        if not repeats:
+            message = "%s %s rows repeat a pair of the %s rows, and are left out."
+            logger.info(message, f"{is_seen.sum():,}", name, other_name)
+            held_out = held_out.take(~is_seen)
     return held_out
 
 
-def pair_places(pairs: Interactions, rows: Interactions) -> Array:
-    """For each of the `rows`, the position of its pair among the distinct `pairs`, or -1."""
-    users = find(pairs.user_ids, rows.user_ids)[rows.users]
-    items = find(pairs.item_ids, rows.item_ids)[rows.items]
-    known, wanted = pairs.pair_keys, users.astype(np.int64) * pairs.n_items + items
-    places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-    return np.where((users >= 0) & (items >= 0) & (known[places] == wanted), places, -1)
+def pair_places(log: Interactions, rows: Interactions) -> tuple[Array, Array]:
+    """For each of the `rows`: where its pair stands in `log.by_user`, and whether it is there."""
+    users = find(log.user_ids, rows.user_ids)[rows.users]
+    items = find(log.item_ids, rows.item_ids)[rows.items]
+    return log.by_user.locate(np.where(users < 0, log.n_users, users), items)
 
 
 def _refuse_leak(
-    name: str, held_out: Interactions, other_name: str, other: Interactions, places: Array
+    name: str,
+    held_out: Interactions,
+    other_name: str,
+    other: Interactions,
+    places: Array,
+    is_seen: Array,
+    repeats: bool | None,
 ) -> None:
-    is_same_row = places >= 0
-    evidence = "Without timestamps, a leak cannot be told from pairs that came again."
     if held_out.timestamps is not None and other.timestamps is not None:
-        is_same_row &= held_out.timestamps == other.timestamps[places]
-        evidence = "Their times are the same too, so the split leaks."
-    share = is_same_row.mean()
-    if share > _TOLERATED:
+        times, places = held_out.timestamps[is_seen], places[is_seen]
+        first_times = other.distinct.times("A check of the split")
+        n_shared = ((times == first_times[places]) | (times == other.last_times[places])).sum()
+        advice = (
+            "Their times are the same too, so the split leaks. Mend it or, if the log really holds "
+            "rows twice, leave them out with repeats=False (--no-repeats)."
+        )
+    elif repeats:
+        return
+    else:
+        n_shared = is_seen.sum()
+        advice = (
+            "Without timestamps, a leak cannot be told from pairs that came again. Mend the split, "
+            "or say whether such pairs count, with repeats=True or False (--repeats, --no-repeats)."
+        )
+    if n_shared > _TOLERATED * len(held_out):
         raise InputError(
-            f"{is_same_row.sum():,} of the {len(held_out):,} {name} rows ({share:.0%}) "
-            f"are also {other_name} rows. {evidence} Mend the split or, if the log really repeats "
-            f"them, leave them out of the {name} rows with overlap='drop' (--overlap drop)."
+            f"{n_shared:,} of the {len(held_out):,} {name} rows ({n_shared / len(held_out):.0%}) "
+            f"are also {other_name} rows. {advice}"
         )

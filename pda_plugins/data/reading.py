@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from numbers import Real
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ from pda_plugins.data.finding import find_columns
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.layouts import Form
 from pda_plugins.data.sources import resolve
+from pda_plugins.data.text import UNDECODED, as_utf8
 from pda_plugins.data.times import to_times
 from pda_plugins.data.values import is_missing, numbers_in, refuse, to_codes, to_ids, to_numbers
 from pda_plugins.data.writing import unescape
@@ -65,7 +67,7 @@ def read_interactions(
         raise InputError(f"{stated[0]}= does not apply to a log that has been read already.")
     if min_train_rating is None or min_train_rating == ANY_RATING:
         return source
-    return source.take(_positives(source.ratings, min_train_rating, "The log"))
+    return source.keeping(_positives(source.ratings, min_train_rating, "The log"))
 
 
 def read_log(
@@ -105,18 +107,21 @@ def read_log(
     pa.default_memory_pool().release_unused()
     log = Interactions(users, items, user_ids, item_ids, ratings, times)
 
+    is_stated = min_train_rating is not None
     if min_train_rating is None and ratings is not None and roles.has_refusals(ratings):
         min_train_rating = 1
     if min_train_rating == ANY_RATING:
         min_train_rating = None
     if min_train_rating is None and missing_ids != "drop":
         return log, columns
-    kept = (users >= 0) & (items >= 0)
+    kept = has_ids = (users >= 0) & (items >= 0)
     if min_train_rating is not None:
-        kept &= _positives(ratings, min_train_rating, name)
+        kept = has_ids & _positives(ratings, min_train_rating, name)
     if not kept.any():
         raise InputError(f"{name} has no rows left once those with missing ids are dropped.")
-    return log.take(kept), {role: column[kept] for role, column in columns.items()}
+    # A low rating shows that the user has had the item. A click of 0 does not.
+    log = log.at(has_ids).keeping(kept[has_ids]) if is_stated else log.take(kept)
+    return log, {role: column[kept] for role, column in columns.items()}
 
 
 def _log_ids(
@@ -236,6 +241,18 @@ def read_item_values(source: Table) -> pd.Series | Interactions:
     found.report()
     codes, ids = to_ids(columns["item"], name)
     return pd.Series(to_numbers(columns["count"], name), unescape(ids).take(codes))
+
+
+def read_items(path: Path) -> list[str]:
+    """The ids on the lines of a .txt file, or in the item column of any other table."""
+    if path.suffix == ".txt":
+        text = as_utf8(path.read_bytes(), None, str(path)).decode()
+        if UNDECODED in text:
+            raise InputError(f"{path} is not UTF-8. Save it so.")
+        return [line.strip() for line in text.splitlines() if line.strip()]
+    found = find_columns(path, {"item": None}, Form(), lambda *_: ["item"], ["item"])
+    found.report()
+    return unescape(to_ids(found.columns["item"], found.name)[1]).tolist()
 
 
 def read_columns(

@@ -29,6 +29,29 @@ class Period(NamedTuple):
         """Whether equal spans of these times would be much longer than those of the period."""
         return bool(np.ptp(times) > (1 + _NOTABLE) * self.length)
 
+    def trusted(self, times: Array) -> Array:
+        """The times, with each stray moved to the nearer end of the period.
+
+        A row that is later than the end by more than the period's length has a false date. It is
+        moved to the start, where it says nothing about what is popular now.
+        """
+        if not len(times) or (self.first <= times.min() and times.max() <= self.last):
+            return times
+        trusted = np.clip(times, self.first, self.last)
+        trusted[times > self.last + self.length] = self.first
+        return trusted
+
+    def report_strays(self, times: Array) -> None:
+        n_strays = np.count_nonzero(times < self.first) + np.count_nonzero(times > self.last)
+        if n_strays:
+            logger.log(
+                logging.WARNING if self.is_stretched_by(times) else logging.INFO,
+                "The log runs from %s to %s. Its %s rows outside count, but do not set the clock.",
+                show_moment(self.first),
+                show_moment(self.last),
+                f"{n_strays:,}",
+            )
+
 
 def running_period(times: Array) -> Period:
     """From the first row to the last, leaving out strays."""
@@ -36,7 +59,8 @@ def running_period(times: Array) -> Period:
     if n_few == 0:
         return Period(times.min(), times.max())
     n_outer = n_few + int(_NEIGHBOURS * len(times))
-    parted = np.partition(times, [n_outer, len(times) - n_outer - 1])
+    parted = np.partition(times, n_outer)  # NumPy is far quicker with one place at a time
+    parted[n_outer:].partition(len(times) - 2 * n_outer)
     first = -_last_usual_time(np.sort(-parted[:n_outer]), n_few)
     last = _last_usual_time(np.sort(parted[-n_outer:]), n_few)
     # Many logs start slowly, and their first rows matter only if they stretch the stages.
@@ -59,25 +83,3 @@ def _last_usual_time(times: Array, n_few: int) -> float:
     end = ends[np.argmax(shortfalls)]
     is_usual_pause = times[-1] - end <= 2 * np.diff(neighbours).max()  # a night, or a weekend
     return times[-1] if is_usual_pause else end
-
-
-def trusted_times(times: Array) -> Array:
-    """The times, with each stray moved to the nearer end of the period in which the log ran.
-
-    A row that is later than the end by more than the log's length has a false date. It is moved to
-    the start, where it says nothing about what is popular now.
-    """
-    period = running_period(times)
-    is_stray = (times < period.first) | (times > period.last)
-    if not is_stray.any():
-        return times
-    logger.log(
-        logging.WARNING if period.is_stretched_by(times) else logging.INFO,
-        "The log runs from %s to %s. Its %s rows with stray times count, but do not set the clock.",
-        show_moment(period.first),
-        show_moment(period.last),
-        f"{is_stray.sum():,}",
-    )
-    trusted = np.clip(times, period.first, period.last)
-    trusted[times > period.last + period.length] = period.first
-    return trusted

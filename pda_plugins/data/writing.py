@@ -40,6 +40,22 @@ def check_writable(folder: Path) -> None:
 
 
 @contextmanager
+def locked(lock_file: Path, guarded: Path) -> Iterator[None]:
+    """Keep other runs from writing to `guarded`. The system lifts the lock if this process dies."""
+    from filelock import FileLock, Timeout
+
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock_file).acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {guarded}. Wait for it, or write elsewhere."
+        ) from None
+    with held:
+        yield
+
+
+@contextmanager
 def replacing(path: Path, private: bool = False) -> Iterator[Path]:
     """Give a temporary path, which takes the place of `path` only if the block succeeds.
 

@@ -19,20 +19,21 @@ class Heaps(NamedTuple):
     """Per user: a heap with the worst kept item on top, a tie seed, and a bit per hidden item.
 
     Among equal scores the lower ticket wins. A ticket holds a random number above the item's
-    code; under tie seed 0 the number is 0, so that the lower code wins.
+    code. Under tie seed 0 it is the item's entry in `places` or, if that is empty, 0.
     """
 
     scores: Array
     tickets: Array
     tie_seeds: Array
     hidden: Array
+    places: Array
 
 
 @kernel(nogil=True)
 def new_heaps(
-    users: Array, size: int, n_items: int, hidden: tuple[Rows, Rows], tie_seed: int
+    users: Array, size: int, n_items: int, hidden: tuple[Rows, Rows], tie_seed: int, places: Array
 ) -> Heaps:
-    """Heaps full of placeholders that any finite score beats. A `tie_seed` of -1 means by code."""
+    """Heaps full of placeholders that any finite score beats. A `tie_seed` of -1 means by place."""
     bits = np.zeros((len(users), n_items // 8 + 1), np.uint8)
     seeds = np.zeros(len(users), u64)
     for row, user in enumerate(users):
@@ -42,7 +43,7 @@ def new_heaps(
             for item in rows.items[rows.starts[user] : rows.starts[user + 1]]:
                 bits[row, np.uint32(item >> 3)] |= 1 << (item & 7)
     shape = (len(users), size)
-    return Heaps(np.full(shape, -np.inf), np.zeros(shape, u64), seeds, bits)
+    return Heaps(np.full(shape, -np.inf), np.zeros(shape, u64), seeds, bits, places)
 
 
 @njit(inline="always")
@@ -67,6 +68,13 @@ def _replace_top(
     scores[row, parent], tickets[row, parent] = score, ticket
 
 
+@njit(inline="always")
+def _ticket(item: np.uint32, tie_seed: np.uint64, places: Array) -> np.uint64:
+    if tie_seed:
+        return u64(item) | (scramble(tie_seed + u64(item) * STEP) & ~_ITEM_BITS)
+    return u64(item) | (u64(places[item]) << u64(32)) if len(places) else u64(item)
+
+
 @kernel()
 def positive_match(dot: float) -> float:
     """ELU' of Zhang et al., in double precision so that very low products stay apart."""
@@ -82,7 +90,7 @@ def offer(
     With `weights`, the tile holds dot products, and the score is `ELU'(dot) * weights[c]`. A
     `grid` above 0 rounds scores to its multiples.
     """
-    scores, tickets, tie_seeds, hidden = heaps
+    scores, tickets, tie_seeds, hidden, places = heaps
     weighted, size, width = len(weights) > 0, scores.shape[1], u64(tile.shape[1])
     rounded_up = np.maximum(weights * 1.00001, 1e-30).astype(f32)
     for n in range(len(rows)):
@@ -115,11 +123,23 @@ def offer(
                     score = positive_match(score) * weights[column]
                 elif grid:
                     score = np.rint(score / grid) / np.rint(1 / grid)
-                ticket = u64(item)
-                if tie_seeds[row]:
-                    ticket |= scramble(tie_seeds[row] + u64(item) * STEP) & ~_ITEM_BITS
+                ticket = _ticket(item, tie_seeds[row], places)
                 if _worse(scores[row, 0], tickets[row, 0], score, ticket):
                     _replace_top(scores, tickets, row, size, score, ticket)
+
+
+@kernel(nogil=True)
+def offer_own(heaps: Heaps, rows: Array, items: Array, item_scores: Array) -> None:
+    """Offer `items[n]` to the heap `rows[n]` at its own score, and hide it from later tiles."""
+    scores, tickets, tie_seeds, hidden, places = heaps
+    for n in range(len(rows)):
+        row, item = u64(rows[n]), np.uint32(items[n])
+        if hidden[row, item >> np.uint32(3)] >> (item & 7) & 1:
+            continue
+        hidden[row, item >> np.uint32(3)] |= 1 << (item & 7)
+        ticket = _ticket(item, tie_seeds[row], places)
+        if _worse(scores[row, 0], tickets[row, 0], item_scores[n], ticket):
+            _replace_top(scores, tickets, row, scores.shape[1], item_scores[n], ticket)
 
 
 @kernel(nogil=True)

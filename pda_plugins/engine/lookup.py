@@ -20,6 +20,17 @@ def among(lists: Array, users: Array, rows: Rows, n_items: int) -> Array:
 
 
 @kernel(nogil=True)
+def has_pairs(rows: Rows, users: Array, items: Array) -> Array:
+    """Whether each user has the item beside them. A user's items in `rows` must rise."""
+    found = np.zeros(len(users), np.bool_)
+    for n, user in enumerate(users):
+        own = rows.items[rows.starts[user] : rows.starts[user + 1]]
+        place = np.searchsorted(own, items[n])
+        found[n] = place < len(own) and own[place] == items[n]
+    return found
+
+
+@kernel(nogil=True)
 def repeats(lists: Array, n_items: int) -> Array:
     """Whether each entry stands earlier in the same list."""
     found = np.zeros(lists.shape, np.bool_)
@@ -42,6 +53,20 @@ def sum_by_user(rows: Rows, users: Array, values: Array) -> Array:
             total += values[np.uint32(rows.items[at])]
         sums[n] = total
     return sums
+
+
+@kernel(nogil=True)
+def count_by_group(rows: Rows, users: Array, groups: Array, n_groups: int) -> Array:
+    """Users x groups: how many of each user's items are in each group."""
+    counts = np.zeros((len(users), n_groups))
+    for n, user in enumerate(users):
+        own = rows.items[rows.starts[user] : rows.starts[user + 1]]
+        for group in range(n_groups):  # a pass for each lets the count stay in a register
+            total = 0
+            for item in own:
+                total += groups[np.uint32(item)] == group
+            counts[n, group] = total
+    return counts
 
 
 @kernel(nogil=True)

@@ -1,6 +1,6 @@
 """The fused training step: scores, the pairwise loss, its gradient and row-wise Adagrad.
 
-`pda_plugins.models.neural.loss` defines the loss; the tests hold this kernel to its gradients.
+`models/families/neural/loss.py` defines the loss; the tests hold this kernel to its gradients.
 """
 
 from collections.abc import Callable

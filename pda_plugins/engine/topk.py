@@ -1,7 +1,7 @@
 """Full-catalogue top-k in blocks of users. No users x items matrix is ever made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,11 @@ from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.limits import check_memory
 from pda_plugins.engine.compiling import kernel
-from pda_plugins.engine.heaps import Heaps, drain, new_heaps, offer
+from pda_plugins.engine.heaps import Heaps, drain, new_heaps, offer, offer_own
 from pda_plugins.engine.threads import one_blas_thread, workers
 
 _BLOCK_USERS = 256
+_FEW_USERS = 16  # for so few, putting the items in order costs more than it saves
 _TILE_ITEMS = 512  # a tile of products stays in a core's cache
 BLOCK_SCORES = 1 << 22
 _BYTES_PER_ENTRY = 48  # in a ranking, and in the table that is made of it
@@ -22,6 +23,8 @@ _NO_WEIGHTS = np.empty(0)
 _OFFSET_FACTOR = np.float32(2**-10)
 
 Fill = Callable[[Array, Heaps], None]
+# From users to pairs whose scores are exceptions: the user's position, the item and the score.
+OwnScores = Callable[[Array], tuple[Array, Array, Array]]
 
 
 class Ranking(NamedTuple):
@@ -41,8 +44,14 @@ class Request:
     n_items: int
     k: int
     hidden: tuple[Rows, Rows]
-    tie_seed: int | None  # None: the lowest item code wins
+    tie_seed: int | None  # None: the lowest of `item_places` wins or, without them, the lowest code
     threads: int | None
+    item_places: Array = field(default_factory=lambda: np.empty(0, np.int32))
+
+    @property
+    def columns(self) -> Array | slice:
+        """What picks the candidates from an array by item, without a copy if they are all items."""
+        return slice(None) if len(self.candidates) == self.n_items else self.candidates
 
     def blank_ranking(self) -> Ranking:
         shape = (len(self.users), max(min(self.k, len(self.candidates)), 1))
@@ -56,8 +65,9 @@ class Request:
         tie_seed = -1 if self.tie_seed is None else self.tie_seed
 
         def rank_block(block: slice) -> None:
-            heaps = new_heaps(self.users[block], k + 1, self.n_items, self.hidden, tie_seed)
-            fill(self.users[block], heaps)
+            users = self.users[block]
+            heaps = new_heaps(users, k + 1, self.n_items, self.hidden, tie_seed, self.item_places)
+            fill(users, heaps)
             drain(heaps, *(output[block] for output in ranking))
 
         with workers(threads) as run:
@@ -95,12 +105,28 @@ def rank_factors(
     item_vectors: Array,
     weights: Array | None = None,
     offsets: Array | None = None,
+    own: OwnScores | None = None,
 ) -> Ranking:
     """Rank by the dot product, or by `ELU'(dot) * weight`, or by `dot + offset`.
 
     Items are met in order of the highest score that they could reach. That fills the heaps with
     good items early, and lets a user stop once no item that is left could enter their list.
     """
+    offer_exceptions = _offering(request, own)
+    if len(request.users) <= _FEW_USERS:
+        columns = request.columns
+        vectors = item_vectors[columns]
+
+        def fill_directly(users: Array, heaps: Heaps) -> None:
+            offer_exceptions(users, heaps)
+            dots = user_vectors[users] @ vectors.T
+            if offsets is not None:
+                dots += offsets[columns]
+            scale = _NO_WEIGHTS if weights is None else weights[columns]
+            offer(heaps, np.arange(len(users)), dots, request.candidates, scale, 0.0)
+
+        return request.run(_FEW_USERS, 1, fill_directly)
+
     norms = np.linalg.norm(item_vectors, axis=1)[request.candidates].astype(np.float64)
     # Cauchy-Schwarz: score <= floor + |user| * reach.
     floor = np.zeros(len(norms)) if weights is None else weights[request.candidates]
@@ -116,6 +142,7 @@ def rank_factors(
     catalogue = (item_vectors[items], items, _NO_WEIGHTS if weights is None else weights[items])
 
     def fill(users: Array, heaps: Heaps) -> None:
+        offer_exceptions(users, heaps)
         vectors = user_vectors[users]
         if offsets is not None:
             vectors = np.column_stack([vectors, np.full(len(users), _OFFSET_FACTOR)])
@@ -127,11 +154,28 @@ def rank_factors(
 
 def rank_shared(request: Request, scores: Array) -> Ranking:
     """Rank by item scores that are the same for every user."""
+    if len(request.users) <= _FEW_USERS:
+        shared = scores[request.columns].astype(float)
+        return rank_scores(request, lambda users: np.tile(shared, (len(users), 1)))
     # As a single factor, the items' places let each user stop after the first few.
     places = np.unique(scores, return_inverse=True)[1].astype(np.float32)
     ones = np.ones((len(request.hidden[0].starts), 1), np.float32)
     ranking = rank_factors(request, ones, places[:, None])
     return ranking._replace(scores=scores[ranking.items].astype(float))
+
+
+def _offering(request: Request, own: OwnScores | None) -> Fill:
+    if own is None:
+        return lambda users, heaps: None
+    is_candidate = np.zeros(request.n_items, bool)
+    is_candidate[request.candidates] = True
+
+    def fill(users: Array, heaps: Heaps) -> None:
+        rows, items, scores = own(users)
+        kept = is_candidate[items]
+        offer_own(heaps, rows[kept], items[kept], scores[kept].astype(float))
+
+    return fill
 
 
 @kernel(nogil=True)

@@ -11,6 +11,16 @@ def recall(lists: JudgedLists) -> Array:
     return lists.n_hits / lists.n_relevant
 
 
+def recall_of_repeats(lists: JudgedLists) -> Array:
+    """Recall of the test items that the user had before, over the users who have one."""
+    return ratio((lists.hits & lists.seen).sum(axis=1), lists.n_repeated)
+
+
+def recall_of_new(lists: JudgedLists) -> Array:
+    """Recall of the test items that are new to the user, over the users who have one."""
+    return ratio((lists.hits & ~lists.seen).sum(axis=1), lists.n_relevant - lists.n_repeated)
+
+
 def precision(lists: JudgedLists) -> Array:
     """Hits over k."""
     return lists.n_hits / lists.k

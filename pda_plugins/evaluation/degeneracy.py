@@ -10,7 +10,7 @@ from pda_plugins.data.arrays import run_starts
 from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.evaluation.evaluator import Evaluation
-from pda_plugins.models.popular import MostPop
+from pda_plugins.models.families.popular import MostPop
 
 _NEARLY_ALL = 0.9
 

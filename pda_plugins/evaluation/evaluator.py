@@ -11,13 +11,15 @@ from pda_plugins import plugins
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.columns import Column
 from pda_plugins.data.errors import InputError, check_choice
+from pda_plugins.data.ids import append_ids
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.limits import check_k
+from pda_plugins.data.overlap import held_apart
 from pda_plugins.data.reading import Data, Table, read_interactions
 from pda_plugins.evaluation.grid import ListGrid
 from pda_plugins.evaluation.judged import JudgedLists, defined_mean
-from pda_plugins.evaluation.judging import Judge
-from pda_plugins.evaluation.metric import Metrics
+from pda_plugins.evaluation.matching import Matching, are_for_repeats
+from pda_plugins.evaluation.metric import Metric, Metrics
 from pda_plugins.evaluation.ratings import rating_error
 from pda_plugins.evaluation.user_bias import USER_GROUPS, user_groups
 from pda_plugins.popularity.stages import Stages
@@ -53,6 +55,7 @@ def evaluate(
     metrics: Iterable[str] | None = None,
     rank: Column = None,
     score: Column = None,
+    repeats: bool | None = None,
 ) -> Evaluation:
     """Measure the accuracy and the popularity bias of ranked lists (user, item, rank or score).
 
@@ -61,53 +64,73 @@ def evaluate(
     `predictions` add RMSE. `popularity` is "train", "recent" (the last training stage) or your own
     values by item. `metrics` names those to compute, by default all. `rank` or `score` names the
     column that orders the lists, as in `read_lists`.
+
+    With `repeats`, a test item that the user had before is a hit like any other. Without, such rows
+    are left out. By default the split decides or, failing that, whether the lists show seen items.
     """
     cutoffs = _cutoffs(k)
     train = read_interactions(train)
     test = None if test is None else read_interactions(test)
     validation = None if validation is None else read_interactions(validation)
-    chosen = _choose_metrics(metrics, has_test=test is not None)
     values = _popularity(train, popularity)
     recent = None
     if isinstance(popularity, str) and popularity == "train" and _is_cut_in_time(train, test):
         recent = _popularity(train, "recent")
 
-    grid = ListGrid(lists, train.item_ids, cutoffs[-1], rank, score)
-    judge = Judge(grid, train, validation, test, min_rating)
+    grid = ListGrid(lists, _catalogue(train, test), cutoffs[-1], rank, score)
+    repeats = train.repeats if repeats is None else repeats
+    given_test = test
+    if test is not None:
+        if repeats is None and are_for_repeats(grid, train, test):
+            logger.info("The lists show users their own items, so repeats count as hits.")
+            repeats = True
+        test = held_apart("test", test, {"training": train, "validation": validation}, repeats)
+    chosen = _choose_metrics(metrics, has_test=test is not None, repeats=bool(repeats))
+    matching = Matching(grid, train, validation, test, min_rating, bool(repeats))
     summary: dict[str, float] = {}
     per_user: dict[str, Array] = {}
     per_item = {"item": train.item_ids, "popularity": values}
     if recent is not None:
         per_item["popularity_recent"] = recent
     for cutoff in cutoffs:
-        judged = judge.at(cutoff, values)
+        judged = matching.at(cutoff, values)
         results = _compute(chosen, judged, f"@{cutoff}")
         if recent is not None:
             again = {name: metric for name, metric in chosen.items() if metric.also_recent}
-            results |= _compute(again, judge.at(cutoff, recent), f"_recent@{cutoff}")
+            results |= _compute(again, matching.at(cutoff, recent), f"_recent@{cutoff}")
         summary |= {name: defined_mean(np.atleast_1d(value)) for name, value in results.items()}
         per_user |= {name: value for name, value in results.items() if value.ndim}
         per_item[f"recommended@{cutoff}"] = judged.exposure
         if test is not None:
-            hit_items = judged.items[judged.hit_entries]
-            per_item[f"hits@{cutoff}"] = np.bincount(hit_items, minlength=train.n_items)
+            per_item[f"hits@{cutoff}"] = np.bincount(judged.hit_items, minlength=train.n_items)
     if predictions is not None:
-        summary |= rating_error(predictions, test)
+        summary |= rating_error(predictions, given_test)
 
-    counts: dict[str, float] = dict(judge.counts(judged))
+    counts: dict[str, float] = dict(matching.counts(judged))
+    if given_test is not None and test is not None and len(test) < len(given_test):
+        counts["repeated_test_rows_left_out"] = len(given_test) - len(test)
     if isinstance(lists, pd.DataFrame) and "cut_in_tie" in lists.attrs:
         counts["share_cut_in_tie"] = lists.attrs["cut_in_tie"]
     for kind in ("seen", "repeated", "unknown"):
         if count := counts[f"{kind}_items"]:
-            message = "%s list entries are %s items, which are never hits: %s"
-            logger.warning(message, f"{count:,}", kind, judge.examples(kind))
+            message = "%s list entries are %s items: %s"
+            logger.warning(message, f"{count:,}", kind, matching.examples(kind))
     users = {
-        "user": judge.user_ids,
+        "user": matching.user_ids,
         "group": pd.Categorical.from_codes(user_groups(judged), USER_GROUPS),
         "profile_popularity": judged.profile_popularity,
     }
     per_item["group"] = pd.Categorical.from_codes(judged.thirds, ("head", "middle", "tail"))
     return Evaluation(summary, pd.DataFrame(users | per_user), pd.DataFrame(per_item), counts)
+
+
+def lists_are_for_repeats(lists: Table, train: Interactions, test: Interactions, k: int) -> bool:
+    """What `evaluate` would take them for, if nothing else says."""
+    return are_for_repeats(ListGrid(lists, train.item_ids, k), train, test)
+
+
+def _catalogue(train: Interactions, test: Interactions | None) -> pd.Index:
+    return train.item_ids if test is None else append_ids(train.item_ids, test.item_ids)[1]
 
 
 def _cutoffs(k: int | Iterable[int]) -> list[int]:
@@ -117,16 +140,21 @@ def _cutoffs(k: int | Iterable[int]) -> list[int]:
     return sorted(set(map(int, cutoffs)))
 
 
-def _choose_metrics(names: Iterable[str] | None, has_test: bool) -> Metrics:
+def _choose_metrics(names: Iterable[str] | None, has_test: bool, repeats: bool) -> Metrics:
+    def lacking(metric: Metric) -> str | None:
+        if metric.needs_test and not has_test:
+            return "test rows"
+        return "repeats=True" if metric.needs_repeats and not repeats else None
+
     if names is None:
         return {
-            n: m for n, m in plugins.registered("metric").items() if has_test or not m.needs_test
+            n: metric for n, metric in plugins.registered("metric").items() if not lacking(metric)
         }
     names = [names] if isinstance(names, str) else names
     chosen = {name: plugins.lookup("metric", name) for name in names}
     for name, metric in chosen.items():
-        if metric.needs_test and not has_test:
-            raise InputError(f"{name} needs test rows.")
+        if lacking(metric):
+            raise InputError(f"{name} needs {lacking(metric)}.")
     return chosen
 
 

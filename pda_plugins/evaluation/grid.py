@@ -23,7 +23,7 @@ class ListGrid:
     def __init__(
         self, lists: Table, item_ids: pd.Index, k: int, rank: Column = None, score: Column = None
     ) -> None:
-        lists = resolve(lists)
+        lists, self.item_ids = resolve(lists), item_ids
         if not isinstance(lists, pd.DataFrame):
             lists, rank, score = read_lists(lists, rank=rank, score=score), None, None
         if not len(lists):

@@ -50,17 +50,18 @@ def entropy(lists: JudgedLists) -> float:
 def statistical_parity(lists: JudgedLists) -> float:
     """How unequal the chances of head and tail candidates are to be recommended."""
     tail, listed = lists.thirds == TAIL, lists.lengths > 0
-    hidden = [lists.user_sum(lists.hidden, group)[listed].sum() for group in (~tail, tail)]
-    owned = lists.profile_thirds[listed].sum(axis=0)
-    candidates = np.bincount(tail, minlength=2) * listed.sum() - hidden
-    candidates -= [owned.sum() - owned[TAIL], owned[TAIL]]
+    candidates = np.bincount(tail, minlength=2) * float(listed.sum())
+    if not lists.repeats:
+        owned = lists.profile_thirds[listed].sum(axis=0)
+        candidates -= [lists.user_sum(lists.hidden, group)[listed].sum() for group in (~tail, tail)]
+        candidates -= [owned.sum() - owned[TAIL], owned[TAIL]]
     return _relative_spread(np.bincount(tail, lists.exposure, 2), candidates)
 
 
 def equal_opportunity(lists: JudgedLists) -> float:
     """How unequal the chances of head and tail test items are to be recommended."""
     tail = lists.thirds == TAIL
-    hits = np.bincount(tail[lists.items[lists.hit_entries]], minlength=2)
+    hits = np.bincount(tail[lists.hit_items], minlength=2)
     return _relative_spread(hits, np.bincount(tail[lists.relevant.items], minlength=2))
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pda_plugins.data.arrays import Array, Rows
-from pda_plugins.popularity.groups import HEAD, MIDDLE, TAIL, THIRDS, item_groups
+from pda_plugins.popularity.groups import HEAD_AND_TAIL_CUTS, item_groups
 
 EMPTY, UNKNOWN = -1, -2
 
@@ -17,8 +17,12 @@ class JudgedLists:
 
     - `items`: users x k or fewer; EMPTY past the end of a list, UNKNOWN for an item that training
       lacks.
-    - `hits`: of the same shape, whether the entry is a relevant test item.
-    - `n_relevant`: each user's relevant test items; NaN where accuracy is undefined.
+    - `hits`: of the same shape, whether the entry is a relevant test item, which may be one that
+      training lacks.
+    - `seen`: of the same shape, whether the user had the item before. It is a hit only with
+      `repeats`.
+    - `n_relevant`: each user's relevant test items; NaN where accuracy is undefined. The user had
+      `n_repeated` of them before.
     - `popularity`: per training item.
     - `profiles`, `hidden`, `relevant`: training, validation and relevant test items, of which the
       judged users' rows are `users`.
@@ -33,6 +37,9 @@ class JudgedLists:
     profiles: Rows
     hidden: Rows
     relevant: Rows
+    seen: Array
+    n_repeated: Array
+    repeats: bool
 
     @cached_property
     def _lists(self) -> Rows:
@@ -50,6 +57,12 @@ class JudgedLists:
     def hit_entries(self) -> tuple[Array, Array]:
         """The row and the column of every hit."""
         return np.divmod(np.flatnonzero(self.hits), self.hits.shape[1])
+
+    @cached_property
+    def hit_items(self) -> Array:
+        """The item of every hit on a training item."""
+        items = self.items[self.hit_entries]
+        return items[items >= 0]
 
     @cached_property
     def n_hits(self) -> Array:
@@ -94,29 +107,22 @@ class JudgedLists:
     @cached_property
     def thirds(self) -> Array:
         """Each item's group: HEAD, MIDDLE or TAIL, with 20%, 60% and 20% of all popularity."""
-        return item_groups(self.popularity, THIRDS)
+        return item_groups(self.popularity, HEAD_AND_TAIL_CUTS)
 
     @cached_property
     def list_thirds(self) -> Array:
         """Users x 3: the head, middle and tail items in each list."""
-        return self._thirds(self.list_sum(self._packed_thirds), self._lists.lengths)
+        return self._thirds(self._lists, np.arange(len(self.items), dtype=np.int32))
 
     @cached_property
     def profile_thirds(self) -> Array:
         """Users x 3: the head, middle and tail items in each profile."""
-        return self._thirds(self.user_sum(self.profiles, self._packed_thirds), self.profile_lengths)
+        return self._thirds(self.profiles, self.users)
 
-    @cached_property
-    def _packed_thirds(self) -> Array:
-        # Two counts in one float, which holds them exactly, save a pass over all training rows.
-        return (self.thirds == HEAD) + (self.thirds == TAIL) * float(1 << 26)
+    def _thirds(self, rows: Rows, users: Array) -> Array:
+        from pda_plugins.engine.lookup import count_by_group
 
-    @staticmethod
-    def _thirds(packed: Array, lengths: Array) -> Array:
-        counts = np.empty((len(packed), 3))
-        counts[:, TAIL], counts[:, HEAD] = np.divmod(packed, 1 << 26)
-        counts[:, MIDDLE] = lengths - counts[:, HEAD] - counts[:, TAIL]
-        return counts
+        return count_by_group(rows, users, self.thirds, n_groups=3)
 
 
 def _sum(rows: Rows, users: Array, values: Array) -> Array:

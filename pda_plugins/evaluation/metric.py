@@ -27,6 +27,7 @@ class Metric:
     also_recent: bool = False
     parts: tuple[str, ...] = ()
     unbiased: float | None = None
+    needs_repeats: bool = False  # whether it has a meaning only where repeats count as hits
 
 
 Metrics = Mapping[str, Metric]

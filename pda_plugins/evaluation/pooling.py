@@ -1,6 +1,7 @@
 """One evaluation out of several folds' or seeds'."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -26,12 +27,20 @@ def pool(folds: Sequence[Evaluation]) -> Evaluation:
         if metric in ("PopCorr", "PopCorr_recent"):
             popularity = sums[metric.replace("PopCorr", "popularity")]
             summary[name] = correlation(popularity.to_numpy(), sums[f"recommended@{k}"].to_numpy())
-    counts = {name: sum(fold.counts.get(name, 0) for fold in folds) for name in folds[0].counts}
+    names = dict.fromkeys(name for fold in folds for name in fold.counts)
+    counts = {name: sum(fold.counts.get(name, 0) for fold in folds) for name in names}
     for name in counts:
         if name.startswith("share_"):
             counts[name] /= len(folds)
     per_user = pd.concat([fold.per_user for fold in folds], ignore_index=True)
     return Evaluation(summary, per_user, sums.reset_index(), counts)
+
+
+def pool_steps(steps: Sequence[Evaluation]) -> Evaluation:
+    """As `pool`, but a figure that each user has is the mean over users and steps."""
+    pooled = pool(steps)
+    per_user = [name for name in pooled.summary if name in pooled.per_user]
+    return replace(pooled, summary=pooled.summary | pooled.per_user[per_user].mean().to_dict())
 
 
 def average(seeds: Sequence[Evaluation]) -> Evaluation:

@@ -3,32 +3,35 @@
 from typing import Any
 
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.models.adjusted import Adjusted
-from pda_plugins.models.auto import AutoPDA
-from pda_plugins.models.base import Recommender
-from pda_plugins.models.dice import DICE
-from pda_plugins.models.dmf import DMF
-from pda_plugins.models.factor_options import Backbone
-from pda_plugins.models.knn import UserKNN
-from pda_plugins.models.pairwise import BPRMF, PD, PDA, PDG
-from pda_plugins.models.popular import DecayPop, MostPop, MostRecent
-from pda_plugins.models.reranking import PopularityCompensation, XQuAD
-from pda_plugins.models.stage_biases import BPRMFtPop
+from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.families.adjusted import Adjusted
+from pda_plugins.models.families.auto import AutoPDA
+from pda_plugins.models.families.buy_again import BuyAgain
+from pda_plugins.models.families.dice import DICE
+from pda_plugins.models.families.dmf import DMF
+from pda_plugins.models.families.factor_options import Backbone
+from pda_plugins.models.families.knn import UserKNN
+from pda_plugins.models.families.pairwise import BPRMF, PD, PDA, PDG
+from pda_plugins.models.families.popular import DecayPop, MostPop, MostRecent
+from pda_plugins.models.families.stage_biases import BPRMFtPop
+from pda_plugins.models.rerankers.compensation import PopularityCompensation
+from pda_plugins.models.rerankers.xquad import XQuAD
 from pda_plugins.plugins import hookimpl
 
 
 @hookimpl
 def pda_models() -> dict[str, type[Recommender]]:
     learners = (AutoPDA, PDA, PD, PDG, BPRMF, BPRMFtPop, DICE, UserKNN, DMF)
-    others = (MostPop, MostRecent, DecayPop, Adjusted, XQuAD, PopularityCompensation)
-    return {cls.__name__: cls for cls in (*learners, *others)}
+    baselines = (MostPop, MostRecent, DecayPop, BuyAgain)
+    wrappers = (Adjusted, XQuAD, PopularityCompensation)
+    return {cls.__name__: cls for cls in (*learners, *baselines, *wrappers)}
 
 
 @hookimpl
 def pda_backbones() -> dict[str, Backbone]:
     def on_demand(name: str) -> Backbone:
         def build(train: Interactions, options: Any) -> Any:
-            from pda_plugins.models.neural import backbones  # loads torch
+            from pda_plugins.models.families.neural import backbones  # loads torch
 
             return getattr(backbones, name)(train, options)
 

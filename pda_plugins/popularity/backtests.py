@@ -1,4 +1,9 @@
-"""A forecast that learns from the log's own past how popularity rises and fades."""
+"""A forecast that learns from the log's own past how popularity rises and fades.
+
+It is a multinomial regression. At several past moments, each item's share of the users who came
+within the horizon is explained by its decayed counts and its age at that moment. Times here are in
+stages, with the end of the log at 0.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,62 +13,96 @@ import numpy as np
 from pda_plugins.data.arrays import Array
 from pda_plugins.popularity.stages import Stages
 
-_HALF_LIVES = np.array([1 / 64, 1 / 16, 1 / 4, 1, 4])[:, None]
+_HALF_LIVES = np.array([1 / 64, 1 / 16, 1 / 4, 1, 4])
 _PSEUDO_COUNT = 0.2
-_CUTOFFS = np.arange(1, 6, 0.25)  # stages before the latest row
-_MEMORY = 2.5  # stages in which a backtest's weight halves
+_N_CUTOFFS, _WIDEST_SPACING = 20, 0.25
+_MEMORY = 10  # cut-offs after which a backtest's weight has halved
+_FEWEST_TARGET_ROWS = 200  # a shorter horizon is learned as if it held this many rows
 _STRICTEST_FILTER = 20  # if even the rarest item has more users, the catalogue is just small
 _RIDGE = 1e-3
 # Where the past says little, the forecast stays near counts that halve in a quarter of a stage.
 _PRIOR = np.eye(2 * len(_HALF_LIVES) + 2)[2]
 _MAX_STEPS, _LONGEST_STEP, _SETTLED = 40, 0.4, 1e-4
+_ROUNDING = 1e-9
 
 
 class _Backtest(NamedTuple):
-    """Traits x items at a past moment, and the items' shares of the stage that followed it."""
+    """Traits x items at a past moment, and the items' shares of the horizon that followed it."""
 
     traits: Array
     shares: Array
     weight: float
 
 
-def learned_forecast(stages: Stages) -> Array:
-    """A multinomial regression of the next stage's rows on each item's decayed counts and age."""
-    order = np.argsort(stages.times, kind="stable")
-    times, items, n_items = -stages.ages[order], stages.pairs.items[order], stages.pairs.n_items
-    cutoffs = _CUTOFFS[times[0] + 1 <= -_CUTOFFS]
-    ends = np.unique([*np.searchsorted(times, 1e-9 - cutoffs, "right"), len(times)])
-    # A filter on counts has chosen the items, so at each past moment the same filter must.
-    least = min(stages.pairs.item_counts.min(), _STRICTEST_FILTER)
-    backtests = []
-    for end, (traits, counts) in zip(ends, _traits_at(ends, times, items, n_items), strict=True):
-        now, known = times[end - 1], counts >= least
-        next_stage = items[end : np.searchsorted(times, now + 1 + 1e-9, "right")]
-        later = np.bincount(next_stage, minlength=n_items)[known]
-        if later.any():
-            backtests.append(_Backtest(traits[:, known], later / later.sum(), 2 ** (now / _MEMORY)))
-    logits = _regress(backtests) @ traits
+class _Timeline(NamedTuple):
+    """The rows in order of time. `previous` is that of a pair's row before, or minus infinity."""
+
+    times: Array
+    previous: Array
+    items: Array
+
+
+def learned_forecast(stages: Stages, horizon: float) -> Array:
+    """Expected popularity over the next `horizon` stages, scaled to a maximum of 1."""
+    if horizon not in stages.trends:
+        stages.trends[horizon] = _regress(list(_backtests(stages, horizon)))
+    decayed = np.array([stages.decayed(half_life) for half_life in _HALF_LIVES])
+    logits = stages.trends[horizon] @ _traits(decayed, stages.ages(stages.births))
     return np.exp(logits - logits.max())
 
 
-def _traits_at(
-    ends: Array, times: Array, items: Array, n_items: int
-) -> Iterator[tuple[Array, Array]]:
-    """The items' traits and their counts, from the rows before each of the `ends`."""
-    born = np.zeros(n_items)
-    np.minimum.at(born, items, times)
+def _traits(decayed: Array, ages: Array) -> Array:
+    log_age = np.log(np.maximum(ages, 0) + _HALF_LIVES[0])
+    plain = np.vstack([np.log(decayed + _PSEUDO_COUNT), log_age])
+    # The same counts mean something else for a young item than for an old one.
+    return np.vstack([plain, plain * log_age / 5]).astype(np.float32)
+
+
+def _backtests(stages: Stages, horizon: float) -> Iterator[_Backtest]:
+    timeline, n_items = _in_order_of_time(stages), stages.log.n_items
+    times = timeline.times
+    horizon = max(horizon, min(-times[-min(_FEWEST_TARGET_ROWS, len(times))], 1))
+    spacing = min(horizon, _WIDEST_SPACING)
+    cutoffs = -horizon - spacing * np.arange(_N_CUTOFFS)
+    cutoffs = cutoffs[cutoffs >= times[0] + 1]
+    ends = np.unique(np.searchsorted(times, cutoffs + _ROUNDING, "right"))
+    # A filter on counts has chosen the items, so at each past moment the same filter must.
+    item_counts = stages.log.item_counts
+    least = min(item_counts[item_counts > 0].min(), _STRICTEST_FILTER)
+    births = -stages.ages(stages.births)
+    for end, decayed, counts in _counts_at(ends, timeline, n_items):
+        now, known = times[end - 1], counts >= least
+        ahead = slice(end, np.searchsorted(times, now + horizon + _ROUNDING, "right"))
+        visits = timeline.items[ahead][timeline.previous[ahead] <= now]
+        later = np.bincount(visits, minlength=n_items)[known]
+        if later.any():
+            traits = _traits(decayed[:, known], now - births[known])
+            yield _Backtest(traits, later / later.sum(), 2 ** ((now + horizon) / spacing / _MEMORY))
+
+
+def _in_order_of_time(stages: Stages) -> _Timeline:
+    previous = np.full(len(stages.log), -np.inf)
+    previous[stages.log.returns.rows] = -stages.ages(stages.previous_times)
+    order = np.argsort(stages.times, kind="stable")
+    return _Timeline(-stages.ages(stages.times[order]), previous[order], stages.log.items[order])
+
+
+def _counts_at(
+    ends: Array, timeline: _Timeline, n_items: int
+) -> Iterator[tuple[int, Array, Array]]:
+    """For the rows before each of the `ends`: the items' decayed counts, and their users."""
     decayed, counts = np.zeros((len(_HALF_LIVES), n_items)), np.zeros(n_items, np.int64)
-    start, before = 0, times[0]
+    start, before = 0, timeline.times[0]
     for end in ends:
-        now, new = times[end - 1], items[start:end]
-        decayed *= np.exp2((before - now) / _HALF_LIVES)
+        times, previous, items = (column[start:end] for column in timeline)
+        now, is_repeat = times[-1], previous > -np.inf
         for row, half_life in zip(decayed, _HALF_LIVES, strict=True):
-            row += np.bincount(new, np.exp2((times[start:end] - now) / half_life), n_items)
-        counts += np.bincount(new, minlength=n_items)
-        age = np.log(np.maximum(now - born, 0) + _HALF_LIVES[0])
-        plain = np.vstack([np.log(decayed + _PSEUDO_COUNT), age])
-        # The same counts mean something else for a young item than for an old one.
-        yield np.vstack([plain, plain * age / 5]).astype(np.float32), counts
+            weights = np.exp2((times - now) / half_life)
+            weights[is_repeat] -= np.exp2((previous[is_repeat] - now) / half_life)
+            row *= np.exp2((before - now) / half_life)
+            row += np.bincount(items, weights, n_items)
+        counts += np.bincount(items[~is_repeat], minlength=n_items)
+        yield end, decayed, counts
         start, before = end, now
 
 

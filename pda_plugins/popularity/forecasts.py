@@ -16,9 +16,16 @@ FLOOR = 1e-9
 
 @dataclass(frozen=True)
 class ForecastSettings:
+    """`half_life` and `horizon` are in stages."""
+
     alpha: float = 0.5
     n_substages: int = 4
     half_life: float = 0.25
+    horizon: float = 1.0
+
+    @classmethod
+    def for_horizon(cls, horizon: float) -> "ForecastSettings":
+        return cls(half_life=cls.half_life * horizon, horizon=horizon)
 
 
 Forecast = Callable[[Stages, ForecastSettings], Array]
@@ -26,37 +33,37 @@ Forecast = Callable[[Stages, ForecastSettings], Array]
 
 def last(stages: Stages, settings: ForecastSettings) -> Array:
     """The last stage's popularity."""
-    return stages.popularity[stages.latest]
+    return over_largest(stages.counts_in(stages.latest))
 
 
 def linear(stages: Stages, settings: ForecastSettings) -> Array:
     """last + alpha * (last - previous): equation 8 of Zhang et al. (2021)."""
-    now, previous = stages.popularity[[stages.latest, max(stages.latest - 1, 0)]]
+    now, previous = (
+        last(stages, settings),
+        over_largest(stages.counts_in(max(stages.latest - 1, 0))),
+    )
     return np.clip(now + settings.alpha * (now - previous), 0, 1)
 
 
 def substage(stages: Stages, settings: ForecastSettings) -> Array:
     """Counts in the last of the last stage's `n_substages` equal parts."""
-    return _weighted_counts(stages, stages.ages <= 1 / settings.n_substages)
+    start = stages.period.last - stages.length / settings.n_substages
+    return over_largest(stages.counts_between(start, np.inf))
 
 
 def decay(stages: Stages, settings: ForecastSettings) -> Array:
-    """Counts in which a row's weight halves every `half_life` stages."""
-    return _weighted_counts(stages, np.exp2(-stages.ages / settings.half_life))
+    """Counts in which a user's weight halves every `half_life` stages."""
+    return over_largest(stages.decayed(settings.half_life))
 
 
 def learned(stages: Stages, settings: ForecastSettings) -> Array:
     """What decayed counts and an item's age foretold in the log's own past."""
-    return learned_forecast(stages)
+    return learned_forecast(stages, settings.horizon)
 
 
 def history(stages: Stages, settings: ForecastSettings) -> Array:
     """Counts over all training rows."""
-    return over_largest(stages.pairs.item_counts)
-
-
-def _weighted_counts(stages: Stages, weights: Array) -> Array:
-    return over_largest(np.bincount(stages.pairs.items, weights, stages.pairs.n_items))
+    return over_largest(stages.log.item_counts)
 
 
 @hookimpl
@@ -67,6 +74,6 @@ def pda_forecasts() -> dict[str, Forecast]:
 def run_forecast(name: str, stages: Stages, settings: ForecastSettings) -> Array:
     """The named forecast, checked, with a maximum of at most 1."""
     values = np.asarray(lookup("forecast", name)(stages, settings), float)
-    if values.shape != (stages.pairs.n_items,) or not (np.isfinite(values) & (values >= 0)).all():
+    if values.shape != (stages.log.n_items,) or not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(f"The forecast {name!r} must give each item a finite value of 0 or more.")
     return values / max(values.max(), 1)

@@ -7,7 +7,7 @@ import numpy as np
 from pda_plugins.data.arrays import Array
 
 HEAD, MIDDLE, TAIL = 0, 1, 2
-THIRDS = (0.2, 0.8)
+HEAD_AND_TAIL_CUTS = (0.2, 0.8)
 TENTHS = tuple(n / 10 for n in range(1, 10))
 
 

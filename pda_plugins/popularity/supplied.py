@@ -16,14 +16,17 @@ from pda_plugins.data.reading import read_item_values
 ItemValues: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Interactions | Path
 
 
-def as_item_values(values: ItemValues) -> dict[str, float]:
-    """Values by the text of the item id, from a mapping, an item-value table or a log to count.
-
-    A `Path` names a file of either of the last two.
-    """
+def read_supplied(values: Any) -> Any:
+    """A table or a `Path` as the log or the values by item that it holds; anything else as is."""
     is_table = hasattr(values, "__arrow_c_stream__") or hasattr(values, "tocsr")
     if isinstance(values, Path | pd.DataFrame) or (is_table and not isinstance(values, pd.Series)):
-        values = read_item_values(values)
+        return read_item_values(values)
+    return values
+
+
+def as_item_values(values: ItemValues) -> dict[str, float]:
+    """Values by the text of the item id, from a mapping, an item-value table or a log to count."""
+    values = read_supplied(values)
     if isinstance(values, Interactions):
         values = pd.Series(values.item_counts, values.item_ids)
     if not isinstance(values, Mapping | pd.Series):

@@ -89,7 +89,7 @@ def _lead(analysis: Analysis, best: str, verdicts: pd.Series) -> str:
         sentences.append(f"Its lead over {_listed(labels[Verdict.NOISE])} is within noise.")
     if untested := labels[Verdict.UNTESTED]:
         outcomes = [analysis.outcomes[label] for label in (best, *untested)]
-        if not outcomes[0].details:
+        if outcomes[0].is_given:
             remedy = "that needs lists from several trainings"
         elif any(outcome.variant.fixes_seed for outcome in outcomes):
             remedy = "take the seed out of the models' options, and run several seeds (--seeds 5)"
@@ -105,7 +105,7 @@ def _lead(analysis: Analysis, best: str, verdicts: pd.Series) -> str:
 def _against_popularity(
     analysis: Analysis, ranked: pd.Series, verdicts: pd.Series
 ) -> Iterator[str]:
-    shared = [n for n in ranked.index if analysis.outcomes[n].details.get("personalised") is False]
+    shared = [n for n in ranked.index if analysis.outcomes[n].record.personalised is False]
     personal = ranked.drop(shared)
     if not shared or personal.empty:
         return

@@ -111,7 +111,9 @@ def _add_models(section: Section) -> None:
     section.analysis = analysis
     for k in comparison.judging.k:
         section.add_table(f"results-{k}", tables.results_table(comparison, k))
-    if comparison.finished[0].details:
+    if (steps := tables.steps_table(comparison)) is not None:
+        section.add_table("steps", steps)
+    if not comparison.finished[0].is_given:
         section.add_table("training", tables.training_table(comparison))
     for metric in analysis.uncertainty:
         name = f"uncertainty-{metric.partition('@')[0].lower()}"
@@ -150,5 +152,5 @@ def _settings(values: dict[str, Any]) -> str:
 
 def _chosen_options(outcome: Outcome) -> dict[str, list[Any]]:
     """What each cell chose on validation rows, by tuning or by itself."""
-    chosen = [fit.details.get("tuned", {}) | fit.details.get("chosen", {}) for fit in outcome.fits]
+    chosen = [(fit.record.tuned or {}) | fit.record.chosen for fit in outcome.fits]
     return {name: [own.get(name) for own in chosen] for names in chosen for name in names}

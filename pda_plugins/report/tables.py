@@ -12,7 +12,8 @@ from pda_plugins.report.effects import Effect
 from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.outcomes import Outcome
 
-_HEADLINE = ("Recall", "NDCG", *BIAS, "APLT")
+_RECALLS = ("Recall", "Recall_new", "Recall_repeat", "Recall_new_users", "Recall_known_users")
+_HEADLINE = (*_RECALLS, "NDCG", *BIAS, "APLT")
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
@@ -76,6 +77,15 @@ def results_table(comparison: Comparison, k: int) -> Table:
     order = [name for name in (f"Top {k}", *_HEADLINE, "RMSE") if name in cells]
     at_k = [name for name in values if name.endswith(f"@{k}") or "@" not in name]
     return Table(pd.DataFrame(cells)[order], values[at_k].reset_index())
+
+
+def steps_table(comparison: Comparison) -> Table | None:
+    metric = f"Recall@{comparison.judging.k[0]}"
+    values = comparison.by_step(metric)
+    if values is None:
+        return None
+    cells = values.map(lambda value: figure(metric, value)).rename_axis(f"{metric} by step")
+    return Table(cells.reset_index(), values.reset_index())
 
 
 def training_table(comparison: Comparison, with_seconds: bool = False) -> Table:
@@ -159,8 +169,10 @@ def amiss(counts: dict[str, float]) -> str:
     notes = [
         f"{count:,.0f} {name.replace('_', ' ')}"
         for name, count in counts.items()
-        if count and name != "users" and not name.startswith("share_")
+        if count and name not in ("users", "fallback_lists") and not name.startswith("share_")
     ]
+    if n_lists := counts.get("fallback_lists"):
+        notes.append(f"{n_lists / counts['users']:.0%} of the lists are DecayPop's, as it had none")
     if (share := counts.get("share_cut_in_tie", 0)) >= 0.005:
         notes.append(f"{share:.0%} of the lists end inside a tie")
     return ", ".join(notes)
@@ -171,7 +183,7 @@ def remarks(comparison: Comparison) -> list[str]:
     lines = [f"{label} is degenerate: {why}." for label, why in comparison.degenerate.items()]
     lines += comparison.unequal_budgets()
     for outcome in comparison.outcomes:
-        notes = dict.fromkeys(note for fit in outcome.fits for note in fit.details.get("notes", ()))
+        notes = dict.fromkeys(note for fit in outcome.fits for note in fit.record.notes)
         lines += [f"{outcome.label}: {note}" for note in notes]
         if outcome.failures:
             causes = dict.fromkeys(failure.cause for failure in outcome.failures.values())

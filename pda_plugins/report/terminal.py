@@ -5,7 +5,15 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from rich.cells import cell_len
 
-from pda_plugins.report.tables import LEGEND, MARK, Table, remarks, results_table, training_table
+from pda_plugins.report.tables import (
+    LEGEND,
+    MARK,
+    Table,
+    remarks,
+    results_table,
+    steps_table,
+    training_table,
+)
 from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.planning import Plan
 from pda_plugins.study.store import Store
@@ -36,13 +44,15 @@ def comparison_text(comparison: Comparison) -> str:
     if finished := comparison.finished:
         parts += [table_text(results_table(comparison, k)) for k in comparison.judging.k]
         seeds = len(finished[0].runs)
-        notes = [
-            LEGEND,
-            *[MARK] * bool(comparison.p_lower),
-            *[f"Means over {seeds} seeds."] * (seeds > 1),
-        ]
+        notes = [LEGEND]
+        if comparison.p_lower:
+            notes.append(MARK)
+        if seeds > 1:
+            notes.append(f"Means over {seeds} seeds.")
         parts.append("\n".join(notes) + "\n")
-        if finished[0].details:  # lists that were given to us have none
+        if (steps := steps_table(comparison)) is not None:
+            parts.append(table_text(steps))
+        if not finished[0].is_given:
             parts.append(table_text(training_table(comparison, with_seconds=True)))
     if lines := remarks(comparison):
         parts.append("\n".join(lines) + "\n")

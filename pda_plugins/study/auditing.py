@@ -10,9 +10,11 @@ import pandas as pd
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.filters import read_held_out
 from pda_plugins.data.reading import read_interactions, read_lists
-from pda_plugins.evaluation.evaluator import evaluate
+from pda_plugins.evaluation.degeneracy import with_signs
+from pda_plugins.evaluation.evaluator import evaluate, lists_are_for_repeats
 from pda_plugins.study.cells import Fit, Judging, Variant
-from pda_plugins.study.comparison import Comparison, Outcome, Run
+from pda_plugins.study.comparison import Comparison
+from pda_plugins.study.outcomes import Outcome, Run
 
 
 def audit_lists(
@@ -22,6 +24,7 @@ def audit_lists(
     judging: Judging,
     popularity: str,
     list_options: dict[str, Any],
+    repeats: bool | None = None,
 ) -> Comparison:
     """`log_files` has train, test and validation, and `columns` the reader's options for them.
 
@@ -36,14 +39,22 @@ def audit_lists(
     }
     note = "; ".join(f"{part}: {len(log):,} rows" for part, log in logs.items()) + "."
     names_differ, outcomes = len({path.name for path in paths}) == len(paths), []
-    for path in dict.fromkeys(paths):
-        lists, label = _read(path, list_options), path.name if names_differ else str(path)
+    all_lists, k = {path: _read(path, list_options) for path in dict.fromkeys(paths)}, judging.k[-1]
+    if repeats is None and "test" in logs:
+        # Files that stand side by side must be judged by one rule.
+        train, test = logs["train"], logs["test"]
+        if any(lists_are_for_repeats(lists, train, test, k) for lists in all_lists.values()):
+            repeats = True
+    if repeats:
+        note += " Repeats count as hits."
+    for path, lists in all_lists.items():
+        label = path.name if names_differ else str(path)
+        rules: dict[str, Any] = {"min_rating": judging.min_rating, "popularity": popularity}
         try:
-            result = evaluate(
-                lists, k=judging.k, min_rating=judging.min_rating, popularity=popularity, **logs
-            )
+            result = evaluate(lists, k=judging.k, repeats=repeats, **rules, **logs)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+        result = with_signs(result, lists, logs["train"], logs.get("validation"), k)
         run = Run(0, note, [(None, note, Fit({}, {}, result, {}))])
         outcomes.append(Outcome(Variant(label, label), [run]))
     source = {

@@ -2,16 +2,20 @@
 
 import logging
 import re
+import sys
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.limits import check_k
 from pda_plugins.data.reading import Data, read_interactions
 from pda_plugins.evaluation.metric import by_result_name
-from pda_plugins.models.base import Recommender
+from pda_plugins.models.contract.choosing import choose
+from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.contract.refitting import on_own_rows
 from pda_plugins.study.cells import Judging
 from pda_plugins.study.judge import judge
 
@@ -75,7 +79,13 @@ def within_budget(
     def shortfall(gamma: float) -> float:
         return sum(max(one.excess(results[gamma]), 0) / (abs(one.bound) or 1) for one in limits)
 
-    best = min(results, key=lambda gamma: (shortfall(gamma), -results[gamma][f"Recall@{k}"]))
+    def merit(gamma: float) -> float:
+        """Recall within the budget, and below any recall outside it."""
+        if shortfall(gamma) > 0:
+            return -min(shortfall(gamma), sys.float_info.max)
+        return results[gamma][f"Recall@{k}"]
+
+    best = choose(_GAMMAS, merit).candidate
     shown = dict.fromkeys([*(limit.metric for limit in limits), f"Recall@{k}"])
     figures = ", ".join(f"{metric} {results[best][metric]:.4g}" for metric in shown)
     if shortfall(best) > 0:
@@ -85,3 +95,18 @@ def within_budget(
         )
     logger.info("inference_gamma=%g meets the budget, with %s.", best, figures)
     return model.adjusted(inference_gamma=best)
+
+
+def fit_within_budget(model: Model, log: Interactions, budget: Sequence[str], k: int) -> Model:
+    """A model like this one, fitted on the whole log with the exponent that its end allows."""
+    check_budget(model, budget, k)
+
+    def steer(train: Interactions, validation: Interactions) -> dict[str, Any]:
+        trial = model.unfitted().fit(train, None if model.tunes_itself else validation)
+        steered = within_budget(trial, validation, budget, k)
+        return steered.chosen_options() | {"inference_gamma": steered.options.inference_gamma}
+
+    chosen = on_own_rows(model, log, steer)
+    if chosen is None:
+        raise InputError("There are too few rows to hold some out for the budget.")
+    return model.unfitted(**chosen).fit(log)

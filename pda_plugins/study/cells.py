@@ -9,7 +9,8 @@ from typing import Any
 
 from pda_plugins import plugins
 from pda_plugins.evaluation.evaluator import Evaluation
-from pda_plugins.models.base import Recommender
+from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.contract.record import FitRecord
 from pda_plugins.study.definition import Range, Tuning
 from pda_plugins.study.spec import build_model, parse_model
 
@@ -113,12 +114,20 @@ class Cell:
 
 @dataclass(frozen=True)
 class Fit:
-    """A finished cell. `seconds` holds the time of fitting, ranking and evaluating."""
+    """A finished cell. `seconds` holds the time of fitting, ranking and evaluating.
+
+    `details` is the model's record as plain values. A replay has each step's summary in `steps`.
+    """
 
     options: dict[str, Any]
     details: dict[str, Any]
     evaluation: Evaluation
     seconds: dict[str, float]
+    steps: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @cached_property
+    def record(self) -> FitRecord:
+        return FitRecord.from_details(self.details)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,9 +16,7 @@ from pda_plugins.evaluation.significance import SIGNIFICANT, lower_than_highest
 from pda_plugins.evaluation.uncertainty import Sample
 from pda_plugins.study.cells import Fit, Judging
 from pda_plugins.study.evidence import Verdict, compare, sample_of
-from pda_plugins.study.outcomes import Outcome as Outcome
-from pda_plugins.study.outcomes import Run as Run
-from pda_plugins.study.outcomes import agreed
+from pda_plugins.study.outcomes import Outcome, agreed
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Comparison:
         """By label: why a model's lists say nothing about it, so that it stands in no ranking."""
         k = self.judging.k[-1]
         reasons = {
-            outcome.label: degeneracy(outcome.pooled, k, outcome.details.get("personalised", True))
+            outcome.label: degeneracy(outcome.pooled, k, outcome.record.personalised is not False)
             for outcome in self.finished
         }
         return {label: reason for label, reason in reasons.items() if reason}
@@ -80,6 +78,19 @@ class Comparison:
             and label not in self.degenerate
         ]
 
+    def by_step(self, metric: str) -> pd.DataFrame | None:
+        """Models x steps, as means over the seeds; None unless the split is replay or rolling."""
+        is_rolling = self.source.get("split", {}).get("kind") == "rolling"
+        figures = []
+        for outcome in self.finished:
+            for fold, _, fit in (entry for run in outcome.runs for entry in run.folds):
+                steps = {str(fold): fit.evaluation.summary} if is_rolling else fit.steps
+                figures += [(outcome.label, step, own[metric]) for step, own in steps.items()]
+        if not figures:
+            return None
+        table = pd.DataFrame(figures, columns=["model", "step", "value"])
+        return table.pivot_table("value", "model", "step", sort=False)
+
     def result_rows(self) -> Iterator[dict[str, Any]]:
         """The results in long form: a row per model, seed, fold and metric."""
         for outcome in self.outcomes:
@@ -87,6 +98,9 @@ class Comparison:
                 for fold, split, fit in run.folds:
                     if fold is not None:
                         yield from self._rows(outcome, run.seed, fold, split, [fit], fit.evaluation)
+                    for step, summary in fit.steps.items():
+                        result = replace(fit.evaluation, summary=summary, counts={})
+                        yield from self._rows(outcome, run.seed, int(step), split, [fit], result)
                 if all(seed != run.seed for seed, _ in outcome.failures):
                     yield from self._rows(outcome, run.seed, "all", run.split, run.fits, run.pooled)
 
@@ -136,7 +150,10 @@ class Comparison:
         for budget, name in names.items():
             labels: dict[Any, list[str]] = {}
             for outcome in self.finished:
-                if value := ({"trials": 1} | outcome.details).get(budget):
+                value = getattr(outcome.record, budget)
+                if budget == "trials":
+                    value = value or 1
+                if value:
                     labels.setdefault(value, []).append(outcome.label)
             if len(labels) > 1:
                 common = max(labels, key=lambda value: len(labels[value]))

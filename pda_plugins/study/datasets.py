@@ -20,7 +20,8 @@ from pda_plugins.data.errors import InputError
 from pda_plugins.data.filters import date_range, k_core, keeping_all_ratings, read_held_out
 from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.reading import read_interactions
+from pda_plugins.data.reading import ANY_RATING, read_interactions
+from pda_plugins.data.replay import Replay, replay_split
 from pda_plugins.data.scenarios import scenario
 from pda_plugins.data.sources import File, resolve
 from pda_plugins.data.splits import Split
@@ -38,6 +39,8 @@ _SPLITTERS: dict[str, Callable[..., Any]] = {
     "last": splits.leave_last_out,
     "users": folds.user_folds,
     "column": folds.column_folds,
+    "rolling": splits.rolling_splits,
+    "replay": replay_split,
 }
 logger = logging.getLogger(__name__)
 
@@ -61,10 +64,12 @@ class Dataset:
         """The splits under this seed, unless the settings fix another."""
         if self.given:
             return self.given
-        settings = {"seed": seed} | self.settings
+        settings = {"seed": 0 if self.kind == "replay" else seed} | self.settings
         if self._latest is None or self._latest[0] != settings["seed"]:
             if self.fold_numbers is not None:
                 made = folds.folds_by_number(self.log, self.fold_numbers, settings["column"])
+            elif self.kind == "replay":  # which draws nothing at random
+                made = [replay_split(self.log, **self.settings)]
             else:
                 made = _SPLITTERS[self.kind](self.log, **settings)
             made = [made] if isinstance(made, Split) else made
@@ -103,7 +108,9 @@ def _are_splits(data: Any) -> bool:
 class Source:
     """A data set as the study names it. Its rows are read only by `load`."""
 
-    def __init__(self, section: DataSection, split: SplitSection, folder: Path) -> None:
+    def __init__(
+        self, section: DataSection, split: SplitSection, folder: Path, repeats: bool | None
+    ) -> None:
         given = {part: getattr(section, part) for part in _PARTS}
         self._parts: dict[str, Any] = {
             part: data
@@ -117,13 +124,17 @@ class Source:
         changes = (section.start, section.end, section.scenario, section.split)
         if self._is_split and any(change is not None for change in changes):
             raise InputError("start, end, scenario and split do not apply to a ready-made split.")
-        self._kind, self._settings = (
-            ("given", {}) if self._is_split else _plan(section.split or split)
-        )
+        self._kind = "given"
+        self._settings: dict[str, Any] = {} if repeats is None else {"repeats": repeats}
+        if not self._is_split:
+            self._kind, self._settings = _plan(section.split or split, repeats)
+        if self._kind == "replay" and section.min_train_rating is not None:
+            raise InputError("A replay filters nothing, so min_train_rating does not apply.")
         main = section.train if section.log is None else section.log
         name = Path(main).name if isinstance(main, str | PathLike) else "data"
-        made_up = f", with the made-up ratings of scenario {section.scenario}"
-        self.name = section.name or name + made_up * (section.scenario is not None)
+        if section.scenario is not None:
+            name += f", with the made-up ratings of scenario {section.scenario}"
+        self.name = section.name or name
 
     def identity(self) -> dict[str, Any]:
         """All that decides the rows of the splits, apart from the seed. Names and paths do not."""
@@ -144,7 +155,7 @@ class Source:
         options = keeping_all_ratings(section.model_dump(include=_READING))
         if self._is_split:
             given = [_rated_from(split, threshold) for split in self._given_splits(options)]
-            return Dataset(given[0].train, given=given)
+            return Dataset(_all_rows(given), given=given)
         if self._kind == "column":
             whole, numbers = folds.read_with_folds(log, settings["column"], **options)
         else:
@@ -171,22 +182,43 @@ class Source:
                 if part != "train"
             }
             train = read_interactions(self._parts["train"], **options)
-            return [Split(train, held_out.get("validation"), held_out["test"])]
+            return [Split(train, held_out.get("validation"), held_out["test"], **self._settings)]
         for key in sorted(_READING - {"min_train_rating"}):
             if options[key] is not None:
                 raise InputError(f"{key} does not apply to splits that have been read already.")
-        return [log] if isinstance(log, Split) else log
+        given = [log] if isinstance(log, Split) else log
+        repeats = self._settings.get("repeats")
+        if repeats is not None and any(bool(split.train.repeats) != repeats for split in given):
+            raise InputError(f"These splits were not made with repeats={repeats}. Make them so.")
+        return given
 
 
-def _plan(section: SplitSection) -> tuple[str, dict[str, Any]]:
+def _all_rows(given: list[Split]) -> Interactions:
+    """What a report describes: one split's training rows, or each row of several folds once."""
+    if len(given) == 1:
+        return given[0].train
+    parts = [
+        part for split in given for part in (split.train, split.validation, split.test) if part
+    ]
+    rows = pd.concat([part.to_frame() for part in parts], join="inner").drop_duplicates()
+    return read_interactions(rows, min_train_rating=ANY_RATING, missing_ids="keep")
+
+
+def _plan(section: SplitSection, repeats: bool | None) -> tuple[str, dict[str, Any]]:
     settings = section.model_dump(exclude_none=True)
-    implied = {"at": "time", "n_folds": "users", "column": "column"}
+    implied = {"at": "time", "n_folds": "users", "column": "column", "horizon": "rolling"}
     kind = settings.pop("kind", None) or next(
         (implied[n] for n in implied if n in settings), "stage"
     )
     takes = inspect.signature(_SPLITTERS[kind]).parameters
-    for name in settings.keys() - {"min_count", "seed", *takes}:
-        raise InputError(f"{name} does not apply to the {kind} split.")
+    if repeats:
+        settings.setdefault("repeats", True)
+    if kind == "replay" and settings["min_count"] == 1:
+        del settings["min_count"]
+    allowed = takes if kind == "replay" else {"min_count", "seed", *takes}
+    idle = [name for name in settings if name not in allowed]
+    if idle:
+        raise InputError(f"{idle[0]} does not apply to the {kind} split.")
     for name, flag in (("at", "--at"), ("column", "--fold-column")):
         if name in takes and name not in settings:
             raise InputError(f"The {kind} split needs {name} ({flag}).")
@@ -217,9 +249,12 @@ def digest(data: Any) -> Any:
         case Interactions():
             ids = [digest(ids.to_frame()) for ids in (data.user_ids, data.item_ids)]
             arrays = (data.users, data.items, data.ratings, data.timestamps, data.stage_edges)
-            return [*ids, *map(digest, arrays), data.cut_in_time]
+            ahead = (data.cut_in_time, data.horizon, data.repeats)
+            return [*ids, *map(digest, arrays), *ahead, digest(data.disliked)]
         case np.ndarray():
             return [str(data.dtype), hashlib.sha256(np.ascontiguousarray(data).data).hexdigest()]
+        case Replay():
+            return [digest(part) for part in (data.train, *data.steps)] + [data.refit]
         case Split():
             return [digest(part) for part in (data.train, data.validation, data.test)]
         case [Split() | File(), *_]:

@@ -53,9 +53,11 @@ class Section(BaseModel):
 
 
 class SplitSection(Section):
-    """Without `kind`, `at`, `n_folds` or `column` say which is meant; otherwise it is "stage"."""
+    """Without `kind`, `at`, `n_folds`, `column` or `horizon` says which; otherwise "stage"."""
 
-    kind: Literal["stage", "time", "random", "last", "users", "column"] | None = None
+    kind: (
+        Literal["stage", "time", "random", "last", "users", "column", "rolling", "replay"] | None
+    ) = None
     min_count: Count = 1
     seed: Seed | None = None
     n_stages: int | None = None
@@ -66,6 +68,10 @@ class SplitSection(Section):
     column: str | int | None = None
     test_share: float | None = None
     validation_share: float | None = None
+    n: int | None = None
+    horizon: float | str | None = None
+    refit: bool | None = None
+    repeats: bool | None = None
 
 
 class DataSection(Section):
@@ -100,7 +106,7 @@ class DataSection(Section):
 
 
 class Range(Section):
-    """Whole-number bounds give whole numbers."""
+    """Its values take the type of their option."""
 
     low: int | float
     high: int | float
@@ -149,6 +155,7 @@ class Study(Section):
     factors: Count = 64
     ties: Literal["random", "id"] = "random"
     min_rating: float | None = None
+    repeats: bool | None = None
     tuning: Tuning = Field(default_factory=Tuning)
     baseline: str | None = None
 

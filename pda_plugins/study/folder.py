@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.writing import check_writable, write_text
+from pda_plugins.data.writing import check_writable, locked, write_text
 from pda_plugins.study.store import VERSION, Store
 
 FORMAT = "pda-plugins study"
@@ -93,17 +93,7 @@ class Folder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep other runs out. The system lifts the lock if this process dies."""
-        from filelock import FileLock, Timeout
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"Another run is writing to {self.path}. Wait for it, or choose another folder."
-            ) from None
-        with held:
+        with locked(self.path / ".lock", self.path):
             self.record = self._read_record()
             yield
 

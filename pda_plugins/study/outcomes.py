@@ -6,6 +6,7 @@ from typing import Any
 
 from pda_plugins.evaluation.evaluator import Evaluation
 from pda_plugins.evaluation.pooling import average, pool
+from pda_plugins.models.contract.record import FitRecord
 from pda_plugins.study.cells import Failure, Fit, Variant
 from pda_plugins.study.spec import parse_model
 
@@ -56,6 +57,16 @@ class Outcome:
         return agreed([fit.details for fit in self.fits])
 
     @cached_property
+    def record(self) -> FitRecord:
+        """What all fits agree on."""
+        return FitRecord.from_details(self.details)
+
+    @property
+    def is_given(self) -> bool:
+        """Whether these are lists that were given to us, with no model behind them to ask."""
+        return self.fits[0].record.engine is None
+
+    @cached_property
     def options(self) -> dict[str, Any]:
         """Those on which all fits agree."""
         return agreed([fit.options for fit in self.fits])
@@ -63,18 +74,18 @@ class Outcome:
     @cached_property
     def family(self) -> str:
         """The model without its options; empty for lists that were given to us."""
-        return parse_model(self.variant.model).family if self.fits and self.details else ""
+        return parse_model(self.variant.model).family if self.fits and not self.is_given else ""
 
     @property
     def label(self) -> str:
         """The name for tables, which says so if the core stood in for a framework."""
-        stood_in = ":" in self.family and self.details.get("engine") == "core"
+        stood_in = ":" in self.family and self.record.engine == "core"
         return f"{self.variant.label} [core]" if stood_in else self.variant.label
 
     @property
     def depends_on_seed(self) -> bool:
         """Lists that were given to us may, for all we know."""
-        return bool(self.details.get("depends_on_seed", True))
+        return self.record.depends_on_seed is not False
 
     @property
     def shows_training_noise(self) -> bool:

@@ -48,7 +48,7 @@ class Plan:
         self._sources: list[Source] = []
         for n, section in enumerate(self.study.data):
             with self._at(f"data[{n}]"):
-                source = Source(section, self.study.split, folder)
+                source = Source(section, self.study.split, folder, self.study.repeats)
                 if source.name in self.identities:
                     raise InputError(f"Two data sets are called {source.name!r}. Give each a name.")
                 self.identities[source.name] = source.identity()
@@ -183,9 +183,10 @@ def _describe(splits: list[Split]) -> str:
     names = " and ".join(dict.fromkeys(split.description for split in splits))
     test_users = [split.test.n_users for split in splits]
     causes = dict.fromkeys(c for split in splits for c, count in split.dropped.items() if count)
+    task = " Repeats count as hits." if splits[0].train.repeats else ""
     dropped = [f"{sizes([s.dropped.get(cause, 0) for s in splits])} {cause}" for cause in causes]
     return (
         f"{len(splits)} {names}, each with {sizes([len(split.train) for split in splits])} "
         f"training rows and {sizes(test_users)} test users ({sum(test_users):,} in all). "
-        f"Dropped rows: {', '.join(dropped) or 'none'}."
+        f"Dropped rows: {', '.join(dropped) or 'none'}.{task}"
     )

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from pda_plugins import plugins
 from pda_plugins.data.errors import InputError
-from pda_plugins.models.base import Recommender
-from pda_plugins.models.wrapper import INNER, Wrapper
+from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.parts.wrapper import INNER, Wrapper
 
 # The names that open the text, each inside the last: the only place for a framework's colon.
 _OPENING = re.compile(r"\w+(?::\w+)?(?:\s*\(\s*(?:model\s*=\s*)?\w+(?::\w+)?)*")

@@ -32,7 +32,7 @@ class Store:
         result = fit.evaluation
         values: dict[str, Any] = {"version": VERSION}
         values |= {"options": fit.options, "details": fit.details, "seconds": fit.seconds}
-        values |= {"summary": result.summary, "counts": result.counts}
+        values |= {"summary": result.summary, "counts": result.counts, "steps": fit.steps}
         with replacing(self._path(key)) as partial, zipfile.ZipFile(partial, "w") as archive:
             archive.writestr("cell.json", json.dumps(values))
             for name, table in (("user", result.per_user), ("item", result.per_item)):
@@ -51,7 +51,13 @@ class Store:
                 names = ("per_user.arrow", "per_item.arrow")
                 users, items = (pd.read_feather(io.BytesIO(archive.read(name))) for name in names)
             evaluation = Evaluation(values["summary"], users, items, values["counts"])
-            return Fit(values["options"], values["details"], evaluation, values["seconds"])
+            return Fit(
+                values["options"],
+                values["details"],
+                evaluation,
+                values["seconds"],
+                values.get("steps", {}),
+            )
         except Exception:  # zipfile and its decompressors have a dozen ways to fail
             logger.warning("%s is damaged, and its cell runs again.", self._path(key))
             return None

@@ -7,17 +7,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from pda_plugins.data.errors import InputError, unknown_name
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.splits import hold_out
+from pda_plugins.evaluation.evaluator import Evaluation
 from pda_plugins.evaluation.metric import by_result_name
-from pda_plugins.models.base import Recommender
-from pda_plugins.study.cells import Cell
+from pda_plugins.models.contract.choosing import Best
+from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.contract.record import FitRecord
+from pda_plugins.models.contract.refitting import on_own_rows
+from pda_plugins.study.cells import Cell, Judging
 from pda_plugins.study.definition import Range, Tuning
 from pda_plugins.study.judge import judge
 
+Build = Callable[[dict[str, Any]], Recommender]  # a cell's model, with these options on top
 _MAX_GRID = 10_000
 _KEPT_MODELS = 16
 logger = logging.getLogger(__name__)
@@ -92,58 +96,83 @@ def _typed_bounds(cell: Cell, name: str, values: Range) -> tuple[int, int] | tup
     )
 
 
-def fit_tuned(
-    cell: Cell, train: Interactions, validation: Interactions | None, **running: Any
-) -> Recommender:
-    """The model with the best options. Without validation rows, some are carved from `train`."""
+class Tuned(NamedTuple):
+    options: dict[str, Any]
+    metric: str
+    trials: list[dict[str, Any]]
+
+    def note_in(self, record: FitRecord) -> None:
+        record.tuned, record.tuned_by = self.options, self.metric
+        record.trials, record.trial_values = len(self.trials), self.trials
+
+
+def search(
+    cell: Cell,
+    try_out: Callable[[dict[str, Any], Judging], Evaluation],
+    keep: Callable[[], None] = lambda: None,
+) -> Tuned:
+    """The best options by what `try_out` makes of them. `keep` follows each trial that leads."""
     tuning = cast(Tuning, cell.variant.tuning)
-    adjustable = [name for name in cell.variant.tune if name in cell.build().adjustable]
-    inner, rows = (train, validation) if validation is not None else hold_out(train, cell.seed)
     k, merit = _objective(tuning)
     judging = replace(cell.judging, k=(k or 1,))
+    sampler, trials = _Search(cell, tuning, vary_last=_adjustable(cell)), []
+    best: Best[dict[str, Any]] = Best()
+    cause = f"{tuning.metric} is undefined on these rows."
+    for _ in range(sampler.n_trials):
+        options, value = sampler.ask(), math.nan
+        try:
+            value = try_out(options, judging).summary.get(tuning.metric, math.nan)
+        except InputError as error:
+            cause = str(error)
+            logger.warning("The trial %s failed: %s", options, cause)
+        sampler.tell(merit(value))
+        trials.append({"options": options, "value": None if math.isnan(value) else value})
+        if best.offer(options, merit(value)):
+            keep()
+    if not best.is_found:
+        raise InputError(f"No trial gave a result. {cause}")
+    return Tuned(best.candidate, tuning.metric, trials)
+
+
+def _adjustable(cell: Cell) -> list[str]:
+    adjustable = cell.build().adjustable
+    return [name for name in cell.variant.tune if name in adjustable]
+
+
+def fit_tuned(
+    cell: Cell, train: Interactions, validation: Interactions | None, build: Build
+) -> Recommender:
+    """The model with the best options. Without validation rows, some are carved from `train`."""
+    adjustable = _adjustable(cell)
 
     def divide(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         trained = {name: value for name, value in options.items() if name not in adjustable}
         return trained, {name: options[name] for name in adjustable}
 
-    @lru_cache(_KEPT_MODELS if adjustable else 0)
-    def fitted(options: str) -> Recommender:
-        return cell.build(json.loads(options), **running).fit(inner, rows)
+    def tune(inner: Interactions, rows: Interactions) -> tuple[Tuned, Recommender]:
+        models: dict[str, Recommender] = {}
 
-    search, trials = _Search(cell, tuning, vary_last=adjustable), []
-    best: tuple[float, dict[str, Any], Recommender] | None = None
-    for _ in range(search.n_trials):
-        options, value, cause = (
-            search.ask(),
-            math.nan,
-            f"{tuning.metric} is undefined on these rows.",
-        )
-        trained, adjusted = divide(options)
-        try:
-            model = fitted(json.dumps(trained)).adjusted(**adjusted)
-            value = judge(model, rows, judging)[0].summary.get(tuning.metric, math.nan)
-        except InputError as error:
-            cause = str(error)
-            logger.warning("The trial %s failed: %s", options, cause)
-        search.tell(merit(value))
-        trials.append({"options": options, "value": None if math.isnan(value) else value})
-        if not math.isnan(value) and (best is None or merit(value) > best[0]):
-            best = (merit(value), options, model)
-    if best is None:
-        raise InputError(f"No trial gave a result. {cause}")
+        @lru_cache(_KEPT_MODELS if adjustable else 0)
+        def fitted(options: str) -> Recommender:
+            return build(json.loads(options)).fit(inner, rows)
 
-    _, options, model = best
-    if validation is None:
-        trained, adjusted = divide(options)
-        model = (
-            cell.build(trained | model.chosen_options(), **running).fit(train).adjusted(**adjusted)
-        )
-    model.details |= {
-        "trials": len(trials),
-        "tuned": options,
-        "tuned_by": tuning.metric,
-        "trial_values": trials,
-    }
+        def try_out(options: dict[str, Any], judging: Judging) -> Evaluation:
+            trained, adjusted = divide(options)
+            models["latest"] = fitted(json.dumps(trained)).adjusted(**adjusted)
+            return judge(models["latest"], rows, judging)[0]
+
+        return search(cell, try_out, lambda: models.update(best=models["latest"])), models["best"]
+
+    if validation is not None:
+        tuned, model = tune(train, validation)
+    else:
+        found = on_own_rows(build({}), train, tune)
+        if found is None:
+            raise InputError("There are too few training rows to hold some out for tuning.")
+        tuned, trial = found
+        trained, adjusted = divide(tuned.options)
+        model = build(trained | trial.chosen_options()).fit(train).adjusted(**adjusted)
+    tuned.note_in(model.record)
     return model
 
 

@@ -6,12 +6,18 @@ import sys
 import threading
 import time
 from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
 
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.replay import Replay
+from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.contract.record import FitRecord
 from pda_plugins.study.cells import Cell, Failure, Fit
 from pda_plugins.study.datasets import Dataset
 from pda_plugins.study.judge import judge
-from pda_plugins.study.tuning import fit_tuned
+from pda_plugins.study.replaying import Replayed, replay
+from pda_plugins.study.tuning import Build, fit_tuned, search
 
 # Frameworks change the working folder and global seeds, so a process runs one cell at a time.
 _ONE_AT_A_TIME = threading.Lock()
@@ -38,18 +44,48 @@ def _fit(cell: Cell, dataset: Dataset, threads: int | None, progress: bool) -> F
         packages = ", ".join(sorted({name for name, _ in differences}))
         raise InputError(f"This worker's versions of {packages} are not the study's.")
     split = dataset.splits(cell.seed)[cell.split]
-    model, start = cell.build(None, threads, progress), time.perf_counter()
-    if cell.variant.tune:
-        model = fit_tuned(cell, split.train, split.validation, threads=threads, progress=progress)
+    build = partial(cell.build, threads=threads, progress=progress)
+    steps: dict[str, dict[str, float]] = {}
+    if isinstance(split, Replay):
+        model, evaluation, steps, seconds = _replay(cell, split, build)
     else:
-        model.fit(split.train, split.validation)
-    seconds = {"fit": time.perf_counter() - start}
-    evaluation, judging_seconds = judge(
-        model, split.test, cell.judging, split.validation, with_degeneracy=True
-    )
-    details = {"engine": "core", "personalised": model.personalised} | model.details
-    details["depends_on_seed"] = model.depends_on_seed
-    details["chosen"] = model.chosen_options()
+        start = time.perf_counter()
+        if cell.variant.tune:
+            model = fit_tuned(cell, split.train, split.validation, build)
+        else:
+            model = build({}).fit(split.train, split.validation)
+        seconds = {"fit": time.perf_counter() - start}
+        evaluation, judging_seconds = judge(
+            model, split.test, cell.judging, split.validation, with_degeneracy=True
+        )
+        seconds |= judging_seconds
     # As they will come back from the store, so that a resumed study equals an unbroken one.
-    options, details = json.loads(json.dumps([model.effective_options(), details], default=str))
-    return Fit(options, details, evaluation, seconds | judging_seconds)
+    stored = json.dumps([model.effective_options(), _record(model).as_details()], default=str)
+    options, details = json.loads(stored)
+    return Fit(options, details, evaluation, seconds, steps)
+
+
+def _replay(cell: Cell, split: Replay, build: Build) -> Replayed:
+    if not cell.variant.tune:
+        return replay(build({}), split, cell.judging)
+    earlier = split.one_earlier()
+    tuned = search(
+        cell, lambda options, judging: replay(build(options), earlier, judging).evaluation
+    )
+    done = replay(build(tuned.options), split, cell.judging)
+    tuned.note_in(done.model.record)
+    return done
+
+
+def _record(model: Recommender) -> FitRecord:
+    notes = model.record.notes
+    if model.record.task.repeats and not model.log.repeats:
+        notes += ("It is meant for repeats, but seen items are hidden here. Give --repeats.",)
+    return replace(
+        model.record,
+        engine=model.record.engine or "core",
+        chosen=model.chosen_options(),
+        notes=notes,
+        personalised=model.personalised,
+        depends_on_seed=model.depends_on_seed,
+    )

@@ -15,7 +15,7 @@ from recbole.utils import get_model
 
 import pda_plugins as pda
 from pda_plugins.evaluation.metric import directions
-from pda_plugins.models.neural.backbones import LightGCN
+from pda_plugins.models.families.neural.backbones import LightGCN
 from pda_recbole.dataset import training_log
 from tests.backbones import Graph, Pairs, Towers
 

@@ -7,7 +7,7 @@ from pda_plugins.data.arrays import Rows
 from pda_plugins.engine.pairwise import step_kernel
 from pda_plugins.engine.sampling import SAMPLE, Sampler
 from pda_plugins.engine.threads import workers
-from pda_plugins.models.neural.loss import l2_penalty, pairwise_loss
+from pda_plugins.models.families.neural.loss import l2_penalty, pairwise_loss
 
 
 @pytest.mark.parametrize("deconfound", [True, False])

@@ -6,15 +6,15 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from pda_plugins.models.families.neural.ranking import rank_on_device
 from scipy.stats import chisquare
 
 import pda_plugins as pda
 from pda_plugins.data.arrays import Rows
-from pda_plugins.models.neural.backbones import LightGCN
-from pda_plugins.models.neural.ranking import rank_on_device
-from pda_plugins.models.neural.sampling import DeviceSampler
-from pda_plugins.models.neural.scoring import products
-from pda_plugins.models.validation import unseen_request
+from pda_plugins.models.contract.validation import unseen_request
+from pda_plugins.models.families.neural.backbones import LightGCN
+from pda_plugins.models.families.neural.sampling import DeviceSampler
+from pda_plugins.models.families.neural.scoring import products
 from tests.backbones import Pairs, Towers
 
 # The same tests cover CUDA wherever there is a GPU.

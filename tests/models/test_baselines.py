@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import pda_plugins as pda
 from pda_plugins.engine.covering import cover_groups
-from pda_plugins.models.neural.dice import cause_loss
-from pda_plugins.models.neural.sampling import Samples
+from pda_plugins.models.families.neural.dice import cause_loss
+from pda_plugins.models.families.neural.sampling import Samples
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import torch
 
 import pda_plugins as pda
 from benchmarks.logs import MOVIELENS
-from pda_plugins.models.neural.towers import TowerTraining, cross_entropy
+from pda_plugins.models.families.neural.towers import TowerTraining, cross_entropy
 
 
 def test_the_sparse_towers_equal_dense_layers(log):

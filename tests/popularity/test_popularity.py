@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 
 import pda_plugins as pda
-from pda_plugins.popularity.groups import THIRDS, item_groups
+from pda_plugins.popularity.groups import HEAD_AND_TAIL_CUTS, item_groups
 
 # Two stages, 0 to 50 and 50 to 100. The counts of x, y, z are 4, 2, 0 and then 1, 2, 4.
 TIMES = {"x": [0, 0, 0, 0, 50], "y": [0, 0, 50, 100], "z": [50, 50, 50, 100]}
@@ -55,4 +55,11 @@ def test_a_stray_timestamp_does_not_become_the_forecast(log, caplog):
 
 
 def test_an_item_that_straddles_a_cut_goes_to_the_more_popular_group():
-    assert item_groups(np.array([1, 3, 2, 1, 2, 1]) / 7, THIRDS).tolist() == [1, 0, 1, 2, 1, 2]
+    assert item_groups(np.array([1, 3, 2, 1, 2, 1]) / 7, HEAD_AND_TAIL_CUTS).tolist() == [
+        1,
+        0,
+        1,
+        2,
+        1,
+        2,
+    ]

@@ -1,0 +1,1 @@
+"""What every model is, and the machinery that serves any model."""

@@ -1,0 +1,56 @@
+"""Recall on validation rows: what every model chooses its epoch or its options by."""
+
+from typing import TYPE_CHECKING
+
+from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.data.errors import InputError, examples
+from pda_plugins.data.ids import find
+from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.overlap import held_apart
+
+if TYPE_CHECKING:
+    from pda_plugins.engine.topk import Request
+    from pda_plugins.models.contract.recommender import Recommender
+
+VALIDATION_K = 20
+
+
+def usual_request(model: "Recommender", users: Array, k: int) -> "Request":
+    """For each of these users' top `k`, without their own items unless repeats count."""
+    from pda_plugins.engine.topk import Request
+
+    audience, options = model.audience, model.options
+    nothing = Rows.empty(audience.n_users)
+    hidden = (nothing if model.record.task.repeats else audience.by_user, nothing)
+    items = model.item_codes()
+    return Request(users, items, len(items), k, hidden, options.seed, options.threads)
+
+
+class Validator:
+    """Gives a model's current Recall@20 over the validation users that training knows."""
+
+    def __init__(self, model: "Recommender", validation: Interactions) -> None:
+        log = model.log
+        self._model, self.rows = model, validation
+        if not model.record.task.repeats:
+            validation = held_apart("validation", validation, {"training": log}, repeats=False)
+        self._wanted = validation.recoded(log.user_ids, log.item_ids)
+        if not len(self._wanted.items):
+            raise InputError(
+                "No validation row has a user and an item that occur in training. Validation has "
+                f"the users {examples(validation.user_ids)}; training, {examples(log.user_ids)}."
+            )
+        users = find(log.user_ids, validation.user_ids)
+        self._sizes = validation.by_user.lengths[users >= 0]
+        self._request = usual_request(model, users[users >= 0], VALIDATION_K)
+
+    def recall(self) -> float:
+        return float(self.recalls().mean())
+
+    def recalls(self) -> Array:
+        """Of each validation user."""
+        from pda_plugins.engine.lookup import among
+
+        lists = self._model.rank(self._request).items
+        hits = among(lists, self._request.users, self._wanted, self._request.n_items)
+        return hits.sum(axis=1) / self._sizes

@@ -1,0 +1,1 @@
+"""The models themselves, most of them short presets over the parts."""

@@ -1,0 +1,1 @@
+"""Interest, forecast and link, and the classes that join them into a model."""

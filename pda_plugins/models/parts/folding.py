@@ -1,0 +1,88 @@
+"""Taking new pairs into vectors that were trained on pairs of items, by a few more steps.
+
+In a fit, each user is drawn equally often, and their items share those draws. A new pair gets the
+share that it would have had, on the same kernel and against the popularity of now.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.data.growth import Growth
+from pda_plugins.data.interactions import Interactions
+from pda_plugins.models.parts.interest import Vectors
+
+_FROZEN = 1e30  # as Adagrad's sum of squares, this makes every step nothing
+_SAMPLES_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Folding:
+    """How the vectors were trained. `weights` has each item's popularity ** gamma."""
+
+    draws_per_user: float
+    weights: Array
+    deconfound: bool
+    learning_rate: float
+    l2: float
+    seed: int
+
+    def after(self, vectors: Vectors, growth: Growth) -> Vectors:
+        log, new = growth.log, growth.rows.at(growth.is_first)
+        wide = vectors.widened(log)  # whose arrays are copies
+        rng = np.random.default_rng([self.seed, len(growth.before)])
+        shares = self.draws_per_user / log.by_user.lengths[new.users]
+        rows = rng.permutation(
+            np.repeat(
+                np.arange(len(new), dtype=np.int32), (shares + rng.random(len(new))).astype(int)
+            )
+        )
+        user_squares, item_squares = (np.ones(len(v), np.float32) for v in (wide.users, wide.items))
+        for part in np.array_split(rows, len(rows) // _SAMPLES_AT_ONCE + 1):
+            negatives = rng.integers(log.n_items, size=len(part), dtype=np.int32)
+            samples = self._samples(new.users[part], new.items[part], negatives, log.by_user)
+            self._train(samples, wide.users, user_squares, wide.items, item_squares)
+        return wide
+
+    def of_visitors(self, vectors: Vectors, visitors: Interactions) -> Vectors:
+        """With the visitors as the users. Each is trained alone, and the items stay as they are."""
+        own, n_items = visitors.by_user, len(vectors.items)
+        rng = np.random.default_rng([self.seed, 0])
+        # Every visitor gets the same draws, so that a list does not depend on who else is served.
+        places = rng.permutation(max(round(self.draws_per_user), 1))
+        negatives = rng.integers(n_items, size=len(places), dtype=np.int32)
+        users = np.zeros((visitors.n_users, vectors.items.shape[1]), np.float32)
+        for user in np.flatnonzero(own.lengths):
+            history = own.items[own.starts[user] : own.starts[user + 1]]
+            positives = history[places * len(history) // len(places)]
+            kept = ~np.isin(negatives, history)
+            samples = self._weighted(0, positives[kept], negatives[kept])
+            # The kernel writes to its items, so it gets a copy of those that it needs.
+            items = vectors.items[np.append(samples["positive"], samples["negative"])]
+            samples["positive"] = np.arange(len(samples))
+            samples["negative"] = len(samples) + np.arange(len(samples))
+            frozen = np.full(len(items), _FROZEN, np.float32)
+            self._train(samples, users[user : user + 1], np.ones(1, np.float32), items, frozen)
+        return replace(vectors, users=users)
+
+    def _samples(self, users: Array, positives: Array, negatives: Array, seen: Rows) -> Array:
+        from pda_plugins.engine.lookup import has_pairs
+
+        kept = ~has_pairs(seen, users, negatives)
+        return self._weighted(users[kept], positives[kept], negatives[kept])
+
+    def _weighted(self, users: Array | int, positives: Array, negatives: Array) -> Array:
+        from pda_plugins.engine.sampling import SAMPLE
+
+        samples = np.empty(len(positives), SAMPLE)
+        samples["user"], samples["positive"], samples["negative"] = users, positives, negatives
+        samples["positive_weight"] = self.weights[positives]
+        samples["negative_weight"] = self.weights[negatives]
+        return samples
+
+    def _train(self, samples: Array, users: Array, *others: Array) -> None:
+        from pda_plugins.engine.pairwise import step_kernel
+
+        settings = (self.deconfound, np.float32(self.learning_rate), np.float32(self.l2))
+        step_kernel(users.shape[1])(samples, users, *others, *settings)

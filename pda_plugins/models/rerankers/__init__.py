@@ -1,0 +1,1 @@
+"""Models that turn another model's long lists into short ones."""
