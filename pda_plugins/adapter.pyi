@@ -20,12 +20,16 @@ from .evaluation.evaluator import Evaluation as Evaluation
 from .evaluation.evaluator import evaluate as evaluate
 from .evaluation.metric import Metric as Metric
 from .evaluation.metric import by_result_name as by_result_name
+from .models.contract.bridging import FrameworkScores as FrameworkScores
 from .models.contract.framework import Framework as Framework
-from .models.contract.framework import FrameworkScores as FrameworkScores
+from .models.contract.offering import Offer as Offer
+from .models.contract.offering import fit_depends_on_split as fit_depends_on_split
+from .models.contract.offering import forecast_is_open as forecast_is_open
 from .models.contract.options import Options as Options
 from .models.contract.progress import epoch_bar as epoch_bar
 from .models.contract.recommender import Recommender as Recommender
 from .models.contract.record import FitRecord as FitRecord
+from .models.contract.seeding import seeded_globally as seeded_globally
 from .models.contract.storage import load as load
 from .models.contract.validation import VALIDATION_K as VALIDATION_K
 from .models.contract.validation import Validator as Validator
@@ -48,3 +52,4 @@ from .plugins import hookimpl as hookimpl
 from .plugins import lookup as lookup
 from .plugins import registered as registered
 from .report.machine import print_json as print_json
+from .study.spec import build_model as build_model

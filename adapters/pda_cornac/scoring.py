@@ -10,9 +10,9 @@ from cornac.exception import ScoreException
 from pda_cornac.dataset import ids_of, to_log
 from pda_cornac.models import CoreModel
 from pda_plugins import InputError
+from pda_plugins.adapter import FrameworkScores
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.ids import find
-from pda_plugins.models.contract.framework import FrameworkScores
 
 
 def as_recommender(model: Any, train_set: Dataset | None = None) -> "CornacScores":

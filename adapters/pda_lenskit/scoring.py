@@ -9,8 +9,8 @@ from lenskit.pipeline.components import component_inputs
 from pda_lenskit.catalogue import predicts_ratings
 from pda_lenskit.dataset import to_log
 from pda_plugins import Recommender
+from pda_plugins.adapter import FrameworkScores
 from pda_plugins.data.arrays import Array, run_starts
-from pda_plugins.models.contract.framework import FrameworkScores
 
 if TYPE_CHECKING:
     from pda_plugins.engine.topk import Ranking, Request
