@@ -6,6 +6,7 @@ import pda_plugins as pda
 from benchmarks.logs import REFERENCE, timestamped
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.timeline import cut_stages
+from pda_plugins.models.parts.interest import Vectors
 from pda_plugins.popularity.stages import Stages
 from pda_plugins.report.terminal import print_table
 
@@ -27,9 +28,9 @@ class Undamped(pda.AutoPDA):
 
 
 class Impersonal(pda.AutoPDA):
-    def _learn_interest(self) -> None:
-        self.user_factors = np.zeros((self.train.n_users, 1), np.float32)
-        self.item_factors = np.zeros((self.train.n_items, 1), np.float32)
+    def learn_interest(self) -> Vectors:
+        sizes = (self.train.n_users, self.train.n_items)
+        return Vectors(*(np.zeros((size, 1), np.float32) for size in sizes))
 
 
 VARIANTS = {

@@ -99,7 +99,7 @@ def _index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
 def _without_views(kind: pa.DataType) -> pa.DataType:
     """polars gives text as views, on which Arrow computes little."""
     if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
+        return pa.dictionary(pa.int32(), _without_views(kind.value_type), kind.ordered)
     if pa.types.is_large_list(kind):
         return pa.large_list(_without_views(kind.value_type))
     if pa.types.is_struct(kind):

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.popularity.stages import Stages
+from pda_plugins.popularity.stages import Stages, Trend
 
 _HALF_LIVES = np.array([1 / 64, 1 / 16, 1 / 4, 1, 4])
 _PSEUDO_COUNT = 0.2
 _N_CUTOFFS, _WIDEST_SPACING = 20, 0.25
 _MEMORY = 10  # cut-offs after which a backtest's weight has halved
-_FEWEST_TARGET_ROWS = 200  # a shorter horizon is learned as if it held this many rows
+_FEWEST_TARGET_ROWS = 200  # a horizon with fewer is stretched, to a stage at most
 _STRICTEST_FILTER = 20  # if even the rarest item has more users, the catalogue is just small
 _RIDGE = 1e-3
 # Where the past says little, the forecast stays near counts that halve in a quarter of a stage.
@@ -45,9 +45,9 @@ class _Timeline(NamedTuple):
 def learned_forecast(stages: Stages, horizon: float) -> Array:
     """Expected popularity over the next `horizon` stages, scaled to a maximum of 1."""
     if horizon not in stages.trends:
-        stages.trends[horizon] = _regress(list(_backtests(stages, horizon)))
+        stages.trends[horizon] = Trend(len(stages.log), _regress(list(_backtests(stages, horizon))))
     decayed = np.array([stages.decayed(half_life) for half_life in _HALF_LIVES])
-    logits = stages.trends[horizon] @ _traits(decayed, stages.ages(stages.births))
+    logits = stages.trends[horizon].weights @ _traits(decayed, stages.ages(stages.births))
     return np.exp(logits - logits.max())
 
 
@@ -61,8 +61,8 @@ def _traits(decayed: Array, ages: Array) -> Array:
 def _backtests(stages: Stages, horizon: float) -> Iterator[_Backtest]:
     timeline, n_items = _in_order_of_time(stages), stages.log.n_items
     times = timeline.times
-    horizon = max(horizon, min(-times[-min(_FEWEST_TARGET_ROWS, len(times))], 1))
-    spacing = min(horizon, _WIDEST_SPACING)
+    # Even under a short horizon, the cut-offs reach back over a tenth of the rows.
+    spacing = min(max(horizon, -times[-len(times) // 10] / _N_CUTOFFS), _WIDEST_SPACING)
     cutoffs = -horizon - spacing * np.arange(_N_CUTOFFS)
     cutoffs = cutoffs[cutoffs >= times[0] + 1]
     ends = np.unique(np.searchsorted(times, cutoffs + _ROUNDING, "right"))
@@ -72,7 +72,8 @@ def _backtests(stages: Stages, horizon: float) -> Iterator[_Backtest]:
     births = -stages.ages(stages.births)
     for end, decayed, counts in _counts_at(ends, timeline, n_items):
         now, known = times[end - 1], counts >= least
-        ahead = slice(end, np.searchsorted(times, now + horizon + _ROUNDING, "right"))
+        enough = min(times[min(end + _FEWEST_TARGET_ROWS, len(times)) - 1], now + 1)
+        ahead = slice(end, np.searchsorted(times, max(now + horizon, enough) + _ROUNDING, "right"))
         visits = timeline.items[ahead][timeline.previous[ahead] <= now]
         later = np.bincount(visits, minlength=n_items)[known]
         if later.any():

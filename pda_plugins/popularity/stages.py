@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,9 +17,21 @@ from pda_plugins.data.reading import Data, read_interactions
 from pda_plugins.data.strays import Period, running_period
 from pda_plugins.data.timeline import DEFAULT_STAGES, MAX_STAGES, cut_stages, is_lopsided, stage_of
 
+_SMALL_LOG, _GROWTH_OF_A_TREND = 100_000, 0.05
 logger = logging.getLogger(__name__)
 # Its stages hold a shallow copy of their log, so that the log itself can be freed.
 _known: "WeakKeyDictionary[Interactions, dict[int | None, Stages]]" = WeakKeyDictionary()
+
+
+class Trend(NamedTuple):
+    """The weights of the learned forecast, and the size of the log that they were learned on."""
+
+    n_rows: int
+    weights: Array
+
+    def holds_for(self, log: Interactions) -> bool:
+        """A small log's are learned again at every update, which takes a moment."""
+        return _SMALL_LOG < len(log) < self.n_rows * (1 + _GROWTH_OF_A_TREND)
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class Stages:
     log: Interactions
     edges: Array
     # What has been worked out so far, and can be carried on as the log grows.
-    trends: dict[float, Array] = field(default_factory=dict)  # learned weights, by horizon
+    trends: dict[float, Trend] = field(default_factory=dict)  # by horizon
     _decayed: dict[float, Array] = field(default_factory=dict)  # counts, by half-life
 
     @classmethod
@@ -68,7 +80,8 @@ class Stages:
 
     def after(self, growth: Growth) -> "Stages":
         """The stages of the grown log. They keep their length, and move on with its end."""
-        grown = Stages(growth.log, self.edges, self.trends)
+        trends = {h: trend for h, trend in self.trends.items() if trend.holds_for(growth.log)}
+        grown = Stages(growth.log, self.edges, trends)
         shift = max(grown.period.last - self.period.last, 0)
         edges = self.edges[: self.latest + 2] + shift
         n_missing = int(np.ceil((edges[0] - grown.period.first) / self.length - 1e-9))

@@ -82,10 +82,9 @@ def test_fit_recommend_and_audit(cli, log):
     cli("recommend", "model.pda", "-k", 10, "--out", "lists.csv")
     summary = json.loads(cli("audit", "lists.csv", "--train", "log.csv", "-k", 10, "--json").out)
     assert summary == pytest.approx(pda.evaluate(model.recommend(k=10), log, k=10).summary)
-    assert (
-        "400 users judged: nothing amiss"
-        in cli("audit", "lists.csv", "--train", "log.csv", "-k", 10).out
-    )
+    printed = cli("audit", "lists.csv", "--train", "log.csv", "-k", 10).out
+    assert "nothing amiss" not in printed
+    assert f"of the items (Gini {summary['Gini@10']:.3f})" in printed
 
 
 def test_compare_over_folds_with_three_frameworks(cli):

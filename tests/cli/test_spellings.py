@@ -23,7 +23,7 @@ def outputs(cli, name):
         Path("lists.csv").read_text(),
         pd.read_csv(f"{name}-out/results.csv").value.to_string(),
         cli("describe", name, "--json").out,
-        cli("audit", "lists.csv", "--train", name, "--test", name, "--json").out,
+        cli("audit", "lists.csv", "--train", name, "--json").out,
         cli("compare", name, "-m", "MostRecent", "--stages", 3, "--json").out.replace(name, ""),
     ]
 

@@ -18,7 +18,7 @@ def test_test_rows_that_are_also_training_rows_are_refused_or_dropped(parts, col
     train = pd.concat([train, leaked])
     with pytest.raises(pda.InputError, match=r"test rows \(30%\) are also training rows"):
         pda.run_study({"data": {"train": train, "test": test}, "models": "MostPop"})
-    split = pda.Split(train, validation, test, overlap="drop")
+    split = pda.Split(train, validation, test, repeats=False)
     assert len(split.test) == len(test) - len(leaked) and split.dropped["repeated"] == len(leaked)
 
 

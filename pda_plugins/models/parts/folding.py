@@ -14,6 +14,7 @@ from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.parts.interest import Vectors
 
 _FROZEN = 1e30  # as Adagrad's sum of squares, this makes every step nothing
+_SQUARES_PER_USER = 0.1  # as in a long fit, an item with many users takes small steps
 _SAMPLES_AT_ONCE = 1 << 20
 
 
@@ -33,12 +34,10 @@ class Folding:
         wide = vectors.widened(log)  # whose arrays are copies
         rng = np.random.default_rng([self.seed, len(growth.before)])
         shares = self.draws_per_user / log.by_user.lengths[new.users]
-        rows = rng.permutation(
-            np.repeat(
-                np.arange(len(new), dtype=np.int32), (shares + rng.random(len(new))).astype(int)
-            )
-        )
-        user_squares, item_squares = (np.ones(len(v), np.float32) for v in (wide.users, wide.items))
+        n_draws = (shares + rng.random(len(new))).astype(int)  # rounded at random
+        rows = rng.permutation(np.repeat(np.arange(len(new), dtype=np.int32), n_draws))
+        user_squares = np.ones(log.n_users, np.float32)
+        item_squares = (1 + _SQUARES_PER_USER * log.item_counts).astype(np.float32)
         for part in np.array_split(rows, len(rows) // _SAMPLES_AT_ONCE + 1):
             negatives = rng.integers(log.n_items, size=len(part), dtype=np.int32)
             samples = self._samples(new.users[part], new.items[part], negatives, log.by_user)

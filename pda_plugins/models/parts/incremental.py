@@ -7,7 +7,7 @@ import numpy as np
 from pda_plugins.data.growth import Growth
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.contract.recommender import Recommender
-from pda_plugins.popularity.stages import Stages
+from pda_plugins.popularity.stages import Stages, Trend
 
 
 class Incremental(Recommender):
@@ -60,16 +60,14 @@ class Incremental(Recommender):
     def state(self) -> dict[str, Any]:
         state = super().state()
         if self._stages is not None:
-            trends = [
-                [horizon, *weights.tolist()] for horizon, weights in self._stages.trends.items()
-            ]
+            trends = [(h, n, weights.tolist()) for h, (n, weights) in self._stages.trends.items()]
             state |= {"stages.edges": self._stages.edges, "stages.trends": trends}
         return state
 
     def restore(self, state: dict[str, Any]) -> None:
         if "stages.edges" in state:
             trends = {
-                horizon: np.array(weights) for horizon, *weights in state.pop("stages.trends")
+                h: Trend(n, np.array(weights)) for h, n, weights in state.pop("stages.trends")
             }
             self._stages = Stages(self.log, state.pop("stages.edges"), trends)
         super().restore(state)

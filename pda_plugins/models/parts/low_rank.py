@@ -24,6 +24,9 @@ from pda_plugins.models.parts.interest import Vectors
 from pda_plugins.popularity.stages import Stages
 
 _SPREAD = 0.5  # of the interest in typical items. At this, an exponent near 1 is best on most logs
+# In a new fit, a row would move its item, that its other users, and they the item again. One pass
+# has no such echo, and this makes up for it.
+_ECHO = 1.5
 _SHRINK = 0.75  # the power of its own length that a user's vector is divided by
 
 
@@ -111,7 +114,7 @@ class LowRank(Vectors):
         # V_i = s_i * (the sum over users of w_u ** 2 * taste_u * u's residual for i) / strength.
         old_scales = self._scales(wide.masses)
         pulls = tastes_by(wide.items * np.sqrt(old_scales)[:, None]) * squared_weights[:, None]
-        pulls /= np.maximum(self.strengths, 1e-3 * self.strengths[0] + 1e-12)
+        pulls *= _ECHO / np.maximum(self.strengths, 1e-3 * self.strengths[0] + 1e-12)
         sums = wide.items / (old_scales**1.5)[:, None]
         sums += chosen.T @ pulls - np.outer(shares, n_chosen @ pulls)
         masses = wide.masses + chosen.T @ squared_weights
