@@ -32,7 +32,7 @@ JOBS = OURS + [(name, model) for name, own in OWN_MODELS.items() for model in ("
 STEPS = ("import", "read", "split", "fit", "recommend", "evaluate", "report")
 PDA = str(Path(sys.executable).with_name("pda"))
 # What a comparison with a report cannot do without.
-DEPENDENCIES = "duckdb, jinja2, matplotlib.figure, numba, pandas, pydantic, scipy.linalg, typer"
+DEPENDENCIES = "jinja2, matplotlib.figure, numba, pandas, pydantic, scipy.linalg, typer"
 
 
 class Timing(NamedTuple):
