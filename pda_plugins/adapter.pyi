@@ -8,10 +8,12 @@ from .data.ids import find as find
 from .data.ids import id_text as id_text
 from .data.interactions import Interactions as Interactions
 from .data.limits import check_k as check_k
+from .data.overlap import pair_places as pair_places
 from .data.reading import read_interactions as read_interactions
 from .data.roles import has_refusals as has_refusals
 from .data.splits import Split as Split
 from .data.splits import stage_split as stage_split
+from .data.strays import running_period as running_period
 from .data.timeline import stage_of as stage_of
 from .data.times import ticks_per_second as ticks_per_second
 from .engine.topk import Ranking as Ranking
