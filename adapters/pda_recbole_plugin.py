@@ -7,9 +7,7 @@ importing that package turns the hook on.
 import os
 import sys
 
-from pda_plugins.data.errors import InputError
-from pda_plugins.adapter import Framework
-from pda_plugins.plugins import hookimpl
+from pda_plugins.adapter import Framework, InputError, hookimpl
 
 
 def _hook_is_off() -> bool:

@@ -24,6 +24,10 @@ class _RecBoleFinder:
             return None
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
+        if spec is None and name.rpartition(".")[0] == "recbole.model.general_recommender":
+            from pda_recbole.naming import model_spec
+
+            return model_spec(name)
         if spec is None or spec.loader is None:
             return spec
         execute = spec.loader.exec_module

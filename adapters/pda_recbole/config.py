@@ -4,105 +4,37 @@ import difflib
 from functools import wraps
 from typing import Any
 
-from pda_plugins import InputError, Recommender
-from pda_plugins.models.families.factor_options import BackboneOptions
+from pda_plugins.adapter import InputError, Recommender
+from pda_recbole.building import (
+    BATCH_SIZE,
+    core_class,
+    core_learner,
+    default_settings,
+    fits_at_once,
+)
+from pda_recbole.offers import DEFAULT_WRAPPED, WRAPPED, keys_of, wrapped_class
+from pda_recbole.task import check_horizon, repeatable_default, stage_settings
 from pda_recbole.valid_metric import OUR_METRICS, check_direction
 
-STAGE_SPLIT = "stages"
 ADDED_TIME = "pda_added_time_field"
 DATA_NEEDS = "pda_data_needs"
-_RECBOLE_NAMES = {
-    "factors": "embedding_size",
-    "l2": "reg_weight",
-    "patience": "stopping_step",
-    "progress": "show_progress",
-}
-_RECBOLES_OWN = ("seed", "show_progress")
-# RecBole sets `device` itself, and `train_batch_size` asks for its own training step.
-_NO_KEY = ("device", "batch_size")
-_ENGINE_KEYS = ("backbone", "recipe", "device")
 # RecBole's default scores one or two users at a time, which takes longer than our whole epoch.
 _EVAL_BATCH_SIZE = 1 << 22
+_STEP_KEYS = (
+    *("learner", BATCH_SIZE, "train_neg_sample_args", "eval_step", "shuffle"),
+    *("weight_decay", "clip_grad_norm", "enable_amp", "transform"),
+)
 
 
-def core_class(config: Any) -> type[Recommender] | None:
-    """The core model behind the config's model; None for a model that is not ours."""
-    return getattr(config.model_class, "pda_core_class", None)
-
-
-def keys_of(core: type[Recommender]) -> dict[str, str]:
-    """RecBole's key for each option of the core model."""
-    names = (name for name in core.options_class.model_fields if name not in _NO_KEY)
-    return {name: _RECBOLE_NAMES.get(name, name) for name in names}
-
-
-def build_core(core: type[Recommender], config: Any, name: str) -> Any:
-    """The core model with the config's options."""
-    keys = keys_of(core)
-    options = {option: config[key] for option, key in keys.items() if config[key] is not None}
-    if "epochs" in keys:
-        # RecBole runs the loop, and allows 0 for both.
-        options |= {"epochs": max(options["epochs"], 1), "patience": 1}
-        options["device"] = _device(config, name)
-    return core(**dict(core.options_class.parse(name, options | {"progress": False}, keys)))
-
-
-def _engine_options(given: dict[str, Any]) -> dict[str, Any]:
-    options = {key: given[key] for key in _ENGINE_KEYS if given.get(key) is not None}
-    return options | {"device": str(options.get("device", "cpu"))}
-
-
-def _device(config: Any, name: str) -> str:
-    """Torch trains on RecBole's device, and the fused kernel on the CPU."""
-    given, recboles = config.external_config_dict, config["device"]
-    if not BackboneOptions.needs_torch(_engine_options(given)):
-        return "cpu"
-    if str(given.get("device", recboles)).removesuffix(":0") != str(recboles).removesuffix(":0"):
-        raise InputError(
-            f"{name}: device is {given['device']}, but RecBole runs on {recboles}. It takes a CUDA "
-            "device if torch finds one, and gpu_id says which; an empty gpu_id means the CPU."
-        )
-    return str(recboles)
-
-
-def _learner(given: dict[str, Any]) -> str:
-    return "adam" if BackboneOptions.needs_torch(_engine_options(given)) else "adagrad"
-
-
-def stage_settings(eval_args: Any) -> dict[str, Any] | None:
-    """The arguments of `stage_split`, if `eval_args` asks for it."""
-    split = eval_args.get("split") if isinstance(eval_args, dict) else None
-    if not isinstance(split, dict) or STAGE_SPLIT not in split:
-        return None
-    if len(split) > 1:
-        raise InputError(f"eval_args names the splits {', '.join(split)}. Keep one of them.")
-    settings = split[STAGE_SPLIT]
-    return settings if isinstance(settings, dict) else {"n_stages": settings}
-
-
-def model_has_stages(config: Any) -> bool:
+def model_reads_times(config: Any) -> bool:
     core = core_class(config)
-    return core is not None and "n_stages" in core.options_class.model_fields
+    if core is None:
+        return False
+    return fits_at_once(config) or "n_stages" in core.options_class.model_fields
 
 
 def needs_times(config: Any, eval_args: Any) -> bool:
-    return model_has_stages(config) or stage_settings(eval_args) is not None
-
-
-def torch_reasons(config: Any) -> list[str]:
-    """The settings that the core cannot honour. With any, RecBole's own step trains."""
-    sampling = config["train_neg_sample_args"]
-    plain = {"distribution": "uniform", "sample_num": 1, "dynamic": False}
-    differs = {
-        "learner": config["learner"].lower() != _learner(config.external_config_dict),
-        "train_batch_size": "train_batch_size" in config.external_config_dict
-        or config["train_batch_size"] != config.internal_config_dict["train_batch_size"],
-        "train_neg_sample_args": any(sampling[key] != value for key, value in plain.items()),
-        "shuffle": not config["shuffle"],
-        "nproc": not config["single_spec"],
-    }
-    switches = ("weight_decay", "clip_grad_norm", "enable_amp", "transform")
-    return [key for key, value in differs.items() if value] + [k for k in switches if config[k]]
+    return model_reads_times(config) or stage_settings(eval_args) is not None
 
 
 def extend_config(config_class: type[Any]) -> None:
@@ -113,19 +45,21 @@ def extend_config(config_class: type[Any]) -> None:
         stock(self, *args)
         defaults, given = self.internal_config_dict, self.external_config_dict
         check_direction(given)
+        defaults["repeatable"] = repeatable_default(given, defaults)
         core = core_class(self)
         if core is not None:
-            _check_keys(core, given, defaults, self.model)
-            defaults.update(_defaults(core, given))
-        if needs_times(self, given.get("eval_args")) and "load_col" not in given:
-            time_field = given.get("TIME_FIELD", defaults["TIME_FIELD"])
-            if time_field not in defaults["load_col"]["inter"]:
-                defaults["load_col"]["inter"].append(time_field)
-                defaults[ADDED_TIME] = True
-        if model_has_stages(self):
+            _check_keys(self, core)
+            defaults.update(_defaults(self, core))
+        if "load_col" not in given:
+            _add_columns(self)
+        if model_reads_times(self):
             defaults[DATA_NEEDS] = "exact times"
         elif core or needs_times(self, given.get("eval_args")) or _has_our_metrics(given):
             defaults[DATA_NEEDS] = "training rows"
+        if DATA_NEEDS in defaults and core is None:
+            # Someone else's model may have a horizon of its own.
+            is_stock = self.model_class.__module__.startswith("recbole.")
+            check_horizon(given, [] if is_stock else ["horizon"], self.model)
 
     config_class._load_internal_config_dict = load_defaults
 
@@ -135,7 +69,20 @@ def extend_cache_keys(dataset_arguments: list[str]) -> None:
 
     A saved data set is split by the config that saved it, and not by that of the run.
     """
-    dataset_arguments.extend(["eval_args", ADDED_TIME, DATA_NEEDS])
+    dataset_arguments.extend(["eval_args", "repeats", ADDED_TIME, DATA_NEEDS])
+
+
+def _add_columns(config: Any) -> None:
+    defaults, given = config.internal_config_dict, config.external_config_dict
+    if needs_times(config, given.get("eval_args")):
+        columns, field = defaults["load_col"]["inter"], (defaults | given)["TIME_FIELD"]
+        if field not in columns:
+            columns.append(field)
+            defaults[ADDED_TIME] = True
+    if getattr(config.model_class, "pda_reads_ratings", False):
+        columns, field = defaults["load_col"]["inter"], (defaults | given)["RATING_FIELD"]
+        if field not in columns:
+            columns.append(field)
 
 
 def _has_our_metrics(given: dict[str, Any]) -> bool:
@@ -144,33 +91,55 @@ def _has_our_metrics(given: dict[str, Any]) -> bool:
     return any(name.lower() in OUR_METRICS for name in names)
 
 
-def _defaults(core: type[Recommender], given: dict[str, Any]) -> dict[str, Any]:
-    fields = core.options_class.model_fields
-    engine = {name: value for name, value in _engine_options(given).items() if name in fields}
-    ours = dict(core.options_class.parse(core.__name__, engine))
-    defaults = {key: ours[name] for name, key in keys_of(core).items() if key not in _RECBOLES_OWN}
-    defaults["learner"] = learner = _learner(given)
-    if str(given.get("learner", learner)).lower() != learner:
-        defaults.pop("learning_rate", None)  # Adagrad's is a hundred times too much for Adam
+def _defaults(config: Any, core: type[Recommender]) -> dict[str, Any]:
+    given = config.external_config_dict
+    defaults = default_settings(core, given)
+    if wrapped_class(core, given) is not None:
+        defaults[WRAPPED] = DEFAULT_WRAPPED
+    if not fits_at_once(config):
+        defaults["learner"] = learner = core_learner(given)
+        if str(given.get("learner", learner)).lower() != learner:
+            del defaults["learning_rate"]  # Adagrad's is a hundred times too much for Adam
     eval_args = given.get("eval_args")
     if not isinstance(eval_args, dict) or eval_args.get("mode", "full") == "full":
         defaults["eval_batch_size"] = _EVAL_BATCH_SIZE
     return defaults
 
 
-def _check_keys(
-    core: type[Recommender], given: dict[str, Any], recboles: dict[str, Any], model: str
-) -> None:
-    """One YAML file may serve many models, so of the unknown keys only near misses are errors."""
-    keys = keys_of(core)
+def _check_keys(config: Any, core: type[Recommender]) -> None:
+    given, recboles, model = config.external_config_dict, config.internal_config_dict, config.model
+    keys = keys_of(core, given)
+    check_horizon(given, list(keys.values()), model)
+    spellings = {name.rpartition(".")[2]: key for name, key in keys.items()}
+    spellings |= {key: key for key in keys.values()}
+    if wrapped_class(core, given) is not None:
+        spellings[WRAPPED] = WRAPPED
     if given.get("backbone") != "LightGCN":
-        keys.pop("n_layers", None)  # other models have num_layers and the like
-    for key in given.keys() - recboles.keys() - set(keys.values()):
+        spellings.pop("n_layers", None)  # other models have num_layers and the like
+    _refuse_near_misses(given.keys() - recboles.keys(), spellings, model)
+
+    if not fits_at_once(config):
+        sampling = given.get("train_neg_sample_args", {})
+        is_off = not isinstance(sampling, dict)
+        if is_off or sampling.get("distribution", "") in (None, "None", "none"):
+            raise InputError(f"{model} learns from negative samples: remove train_neg_sample_args.")
+    elif "epochs" in keys.values():
+        changed = [key for key in _STEP_KEYS if given.get(key, recboles[key]) != recboles[key]]
+        unusable = [key for key in changed if key not in keys.values()]
+        if unusable:
+            raise InputError(
+                f"{model} trains in the loop of pda-plugins, which has no {unusable[0]}. Remove it."
+            )
+
+
+def _refuse_near_misses(unknown: set[Any], spellings: dict[str, str], model: str) -> None:
+    """One YAML file may serve many models, so of the unknown keys only near misses are errors."""
+    keys = set(spellings.values())
+    for key in unknown - keys:
         text = str(key).lower()
-        alike = [known for known in keys.values() if abs(len(known) - len(text)) <= 2]
-        meant = [keys[text]] if text in keys else difflib.get_close_matches(text, alike, 1, 0.8)
+        alike = [known for known in keys if abs(len(known) - len(text)) <= 2]
+        meant = difflib.get_close_matches(text, alike, 1, 0.8)
+        if text in spellings:
+            meant = [spellings[text]]
         if meant:
             raise InputError(f"{model} has no setting {key!r}. Did you mean {meant[0]!r}?")
-    sampling = given.get("train_neg_sample_args", {})
-    if not isinstance(sampling, dict) or sampling.get("distribution", "") in (None, "None", "none"):
-        raise InputError(f"{model} learns from negative samples: remove train_neg_sample_args.")

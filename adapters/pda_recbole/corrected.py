@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from recbole.model import general_recommender as stock
 
-from pda_plugins import InputError
+from pda_plugins.adapter import InputError
 
 
 class Pop(stock.Pop):

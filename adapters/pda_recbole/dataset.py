@@ -8,10 +8,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from pda_plugins import InputError, Interactions, Split, stage_split
-from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import unknown_name
-from pda_recbole.config import ADDED_TIME, model_has_stages, needs_times, stage_settings
+from pda_plugins.adapter import (
+    Array,
+    InputError,
+    Interactions,
+    Split,
+    pair_places,
+    running_period,
+    stage_split,
+    unknown_name,
+)
+from pda_recbole.config import ADDED_TIME, model_reads_times, needs_times
+from pda_recbole.task import stage_settings, stated_repeats
 
 # RecBole casts timestamps to float32, whose steps are 128 s at today's dates. Its own column must
 # stay so, or its time-ordered splits would differ between our models and the others.
@@ -24,31 +32,60 @@ def to_log(dataset: Any, users: Any, items: Any, **other_fields: Any) -> Interac
     return Interactions.from_codes(np.asarray(users), np.asarray(items), *tokens, **other_fields)
 
 
-def training_log(dataset: Any) -> Interactions:
+def pairs_of(dataset: Any) -> Interactions:
+    rows = dataset.inter_feat
+    return to_log(dataset, rows[dataset.uid_field], rows[dataset.iid_field])
+
+
+def training_log(dataset: Any, with_ratings: bool = False) -> Interactions:
     """The training rows of the split that `dataset` is a part of, or else its own rows."""
+    if hasattr(dataset, "pda_log"):  # it was made from this log
+        return dataset.pda_log
     rows, edges, cut_in_time = getattr(dataset, "pda_training", (dataset.inter_feat, None, None))
-    users, items, times = rows[dataset.uid_field], rows[dataset.iid_field], times_of(dataset, rows)
+    config = dataset.config
+    repeats = stated_repeats(config["repeats"], config["eval_args"])
+    if repeats is None and stage_settings(config["eval_args"]) is None:
+        repeats = config["repeatable"]
     return to_log(
-        dataset, users, items, timestamps=times, stage_edges=edges, cut_in_time=cut_in_time
+        dataset,
+        rows[dataset.uid_field],
+        rows[dataset.iid_field],
+        ratings=_numbers(dataset, rows, config["RATING_FIELD"]) if with_ratings else None,
+        timestamps=times_of(dataset, rows),
+        stage_edges=edges,
+        cut_in_time=cut_in_time,
+        horizon=getattr(dataset, "pda_horizon", None),
+        repeats=bool(repeats),
     )
 
 
-def mark_training(
-    parts: list[Any], rows: Any, edges: Array | None, cut_in_time: bool | None
+def _mark_training(
+    parts: list[Any],
+    rows: Any,
+    edges: Array | None,
+    cut_in_time: bool | None,
+    horizon: float | None,
 ) -> None:
-    """Let each part find the training rows. A plain tuple keeps RecBole's pickles free of us."""
+    """Let each part find the training rows. Plain values keep RecBole's pickles free of us."""
     for part in parts:
-        part.pda_training = (rows, edges, cut_in_time)
+        part.pda_training, part.pda_horizon = (rows, edges, cut_in_time), horizon
 
 
 def times_of(dataset: Any, rows: Any) -> Array | None:
-    field = EXACT_TIME if EXACT_TIME in rows else dataset.time_field
+    return _numbers(dataset, rows, EXACT_TIME if EXACT_TIME in rows else dataset.time_field)
+
+
+def _numbers(dataset: Any, rows: Any, field: str) -> Array | None:
     if field not in rows:
         return None
     is_float = field == EXACT_TIME or dataset.field2type[field].value == "float"
     if not is_float or rows[field].ndim != 1:
         return None
     return np.asarray(torch.as_tensor(rows[field]).cpu(), np.float64)
+
+
+def repeats_a_pair(held_out: Interactions, *earlier: Interactions | None) -> bool:
+    return any(log is not None and pair_places(log, held_out)[1].any() for log in earlier)
 
 
 def no_times(dataset: Any, needed_by: str, remedy: str = "") -> InputError:
@@ -85,17 +122,19 @@ def extend_dataset(dataset_class: type[Any]) -> None:
         settings = stage_settings(self.config["eval_args"])
         if settings is None:
             parts = stock_build(self)
-            mark_training(parts, parts[0].inter_feat, None, _is_cut_in_time(self, parts))
+            if self.config["repeats"] is False:
+                _refuse_repeats([pairs_of(part) for part in parts if len(part)])
+            _mark_training(parts, parts[0].inter_feat, None, *_time_ahead(self, parts))
             return parts
         self._change_feat_format()
         split = _stage_split(self, settings)
         # Our metrics need the exact times, even where the model must not see the column.
         training_rows = self.inter_feat[torch.from_numpy(split.rows[0])]
-        if not model_has_stages(self.config):
+        if not model_reads_times(self.config):
             self._del_col(self.inter_feat, EXACT_TIME)
         self._drop_unused_col()
         parts = [self.copy(self.inter_feat[torch.from_numpy(rows)]) for rows in split.rows]
-        mark_training(parts, training_rows, split.train.stage_edges, cut_in_time=True)
+        _mark_training(parts, training_rows, split.train.stage_edges, True, split.train.horizon)
         return parts
 
     dataset_class._remove_duplication = remove_duplication
@@ -111,25 +150,46 @@ def _stage_split(dataset: Any, settings: dict[str, Any]) -> Split:
         raise InputError("benchmark_filename is a split already: remove it or the stage split.")
     if EXACT_TIME not in dataset.inter_feat:
         raise no_times(dataset, "The stage split")
-    split = stage_split(training_log(dataset), **{"seed": dataset.config["seed"]} | settings)
+    log = training_log(dataset)
+    settings = {"seed": dataset.config["seed"]} | settings | {"repeats": log.repeats}
+    split = stage_split(log, **settings)
     logging.getLogger().info(repr(split))
     return split
 
 
-def _is_cut_in_time(dataset: Any, parts: list[Any]) -> bool | None:
-    """Whether the test rows follow the training rows.
+def _refuse_repeats(parts: list[Interactions]) -> None:
+    if any(repeats_a_pair(part, *parts[:number]) for number, part in enumerate(parts)):
+        raise InputError(
+            "repeats is False, but this split holds out pairs that an earlier part has, and "
+            "RecBole counts them as hits. Use rm_dup_inter: first or the stage split, or take "
+            "them out of the benchmark files."
+        )
+
+
+def _time_ahead(dataset: Any, parts: list[Any]) -> tuple[bool | None, float | None]:
+    """Whether the test rows follow the training rows and, if so, for how long.
 
     The rows decide, since a split's name does not: TS is a cut in time under `order: TO`, and
     under `order: RO` it gives each user's test places to random rows.
     """
     is_ready_made = dataset.benchmark_filename_list is not None
     if not is_ready_made and dataset.config["eval_args"]["order"] == "RO":
-        return False
+        return False, None
     times = [times_of(dataset, part.inter_feat) for part in parts if len(part)]
+    if len(times) < 2 or times[0] is None or times[-1] is None:
+        return None, None
     train, test = times[0], times[-1]
-    if len(times) < 2 or train is None or test is None:
-        return None
-    end, start = train.max(), test.min()
-    if not is_ready_made:
-        end, start = np.float32(end), np.float32(start)  # as RecBole saw them when it sorted
-    return bool(end <= start)
+    if is_ready_made:
+        is_cut = _timed(train).precedes(_timed(test))
+    else:  # as RecBole saw them when it sorted
+        is_cut = bool(np.float32(train.max()) <= np.float32(test.min()))
+    if not is_cut:
+        return False, None
+    horizon = float(running_period(test).last - running_period(train).last)
+    return True, horizon if horizon > 0 else None
+
+
+def _timed(times: Array) -> Interactions:
+    """A log that has these times, and one user and item."""
+    codes = np.zeros(len(times), np.int32)
+    return Interactions.from_codes(codes, codes, [0], [0], timestamps=times)

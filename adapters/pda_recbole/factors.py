@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pda_plugins import InputError
+from pda_plugins.adapter import InputError
 
 # The keys that take the factors. The first that a model has is the one that we report.
 _USUAL_KEYS = ("embedding_size", "mf_embedding_size", "mlp_embedding_size", "ui_embedding_size")

@@ -10,9 +10,8 @@ import yaml  # type: ignore[import-untyped]
 from recbole.quick_start import run_recbole
 from recbole.utils import get_model
 
-from pda_plugins import InputError
-from pda_plugins.report.machine import print_json
-from pda_recbole.wiring import MODELS
+from pda_plugins.adapter import InputError, print_json
+from pda_recbole.offers import offered
 
 _SHORT_FLAGS = {"-m": "--model", "-d": "--dataset"}
 
@@ -51,7 +50,7 @@ def _check_model(name: str) -> None:
         # RecBole's search for an unknown name ends in a folder that imports lightgbm.
         raise InputError(
             f"Unknown RecBole model {name!r}, or one that needs another package ({error}). "
-            f"Ours are {', '.join(MODELS)}."
+            f"Ours are {', '.join(offered())}."
         ) from error
 
 

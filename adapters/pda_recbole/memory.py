@@ -13,9 +13,7 @@ from recbole.data.dataset import Dataset
 from recbole.sampler import Sampler
 from recbole.utils import FeatureSource, FeatureType
 
-from pda_plugins import InputError, Interactions
-from pda_plugins.data.ids import id_text
-from pda_recbole.dataset import mark_training
+from pda_plugins.adapter import InputError, Interactions, id_text
 
 
 class _Loader(yaml.SafeLoader):
@@ -56,17 +54,18 @@ class PlainConfig(Config):
 
 
 class LogDataset(Dataset):
-    """A log as the training part of a split. RecBole's id is our code plus 1, as 0 is padding."""
+    """A log's distinct pairs as a training part. RecBole's id is our code plus 1, as 0 is padding.
+
+    Our own models read `pda_log` instead, which has the repeats and what the split said.
+    """
 
     def __init__(self, config: Config, log: Interactions) -> None:
-        self._log = log
+        self.pda_log = log
         super().__init__(config)
-        del self._log
         self._change_feat_format()
-        mark_training([self], self.inter_feat, log.stage_edges, log.cut_in_time)
 
     def _load_data(self, token: str, dataset_path: str) -> None:
-        log, columns = self._log, {}
+        log, columns = self.pda_log.distinct, {}
         for field, codes, ids in (
             (self.uid_field, log.users, log.user_ids),
             (self.iid_field, log.items, log.item_ids),

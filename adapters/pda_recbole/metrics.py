@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-import pda_plugins
-from pda_plugins import InputError, Interactions, plugins
-from pda_plugins.data.ids import find
-from pda_recbole.dataset import to_log, training_log
+from pda_plugins.adapter import InputError, Interactions, evaluate, find, registered
+from pda_recbole.dataset import pairs_of, repeats_a_pair, training_log
 from pda_recbole.valid_metric import OUR_METRICS, result_names
 
 _LISTS = "pda.lists"
@@ -51,19 +49,17 @@ class CollectedLists:
             "rank": ranks + 1,
         }
         asked = {name.lower() for name in self._config["metrics"]}
-        return pda_plugins.evaluate(
+        held_out, hidden = pairs_of(dataset), pairs_of(self._hidden) if self._hidden else None
+        return evaluate(
             pd.DataFrame(lists),
             self._train,
-            _log_of(dataset),
+            held_out,
             self._config["topk"],
-            validation=_log_of(self._hidden) if self._hidden else None,
-            metrics=[name for name in plugins.registered("metric") if name.lower() in asked],
+            validation=hidden,
+            metrics=[name for name in registered("metric") if name.lower() in asked],
+            # In RecBole, a held-out pair that the user had before is always a hit.
+            repeats=self._config["repeatable"] or repeats_a_pair(held_out, self._train, hidden),
         ).summary
-
-
-def _log_of(dataset: Any) -> Interactions:
-    rows = dataset.inter_feat
-    return to_log(dataset, rows[dataset.uid_field], rows[dataset.iid_field])
 
 
 class CoreMetric:
@@ -85,7 +81,7 @@ class CoreMetric:
 def register_metrics(register: ModuleType) -> None:
     """Add each metric whose name RecBole does not use itself."""
     ranking = register.metric_types["recall"]
-    for name, metric in plugins.registered("metric").items():
+    for name, metric in registered("metric").items():
         key = name.lower()
         if key not in register.metrics_dict:
             register.metrics_dict[key] = partial(CoreMetric, name)
@@ -108,7 +104,7 @@ def extend_evaluation(trainer_class: type[Any], collector_class: type[Any]) -> N
     stock_evaluate, stock_collect = trainer_class.evaluate, collector_class.eval_batch_collect
 
     @wraps(stock_evaluate)
-    def evaluate(self: Any, eval_data: Any, *args: Any, **kwargs: Any) -> Any:
+    def evaluate_with_lists(self: Any, eval_data: Any, *args: Any, **kwargs: Any) -> Any:
         if eval_data and self.eval_collector.register.need(_LISTS):
             dataset, sampler = eval_data._dataset, eval_data._sampler
             if getattr(self, "_pda_train", (None,))[0] is not dataset:
@@ -125,4 +121,4 @@ def extend_evaluation(trainer_class: type[Any], collector_class: type[Any]) -> N
             self.data_struct[_LISTS].add(scores, interaction)
         stock_collect(self, scores, interaction, *args)
 
-    trainer_class.evaluate, collector_class.eval_batch_collect = evaluate, collect
+    trainer_class.evaluate, collector_class.eval_batch_collect = evaluate_with_lists, collect

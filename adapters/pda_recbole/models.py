@@ -8,18 +8,22 @@ import torch
 from recbole.utils import InputType
 from torch import Tensor
 
-import pda_plugins
-from pda_plugins.data.timeline import stage_of
-from pda_plugins.models.families.fused import Training
-from pda_plugins.models.families.neural.copying import sparse_copies
-from pda_plugins.models.families.neural.loss import log_match, vector_loss
-from pda_plugins.models.families.neural.sampling import Samples
-from pda_recbole.dataset import EXACT_TIME
-from pda_recbole.embeddings import NEVER_TRAINED, CoreRecommender
+from pda_plugins.adapter import (
+    Samples,
+    Training,
+    Vectors,
+    log_match,
+    lookup,
+    sparse_copies,
+    stage_of,
+    vector_loss,
+)
+from pda_recbole.base import NO_SCORE, CoreRecommender
+from pda_recbole.dataset import EXACT_TIME, no_times
 
 
 class FactorRecommender(CoreRecommender):
-    """Scores of the PD family are logarithms of the core's.
+    """A score is `link(match) + item_offsets`, for the PD family the logarithm of the core's.
 
     On the fused kernel the embeddings are what is trained. Otherwise `network` is, and they hold a
     copy of its vectors. Popularity is worked out from the data and the config, and is not in a
@@ -30,7 +34,11 @@ class FactorRecommender(CoreRecommender):
 
     def __init__(self, config: Any, dataset: Any) -> None:
         super().__init__(config, dataset)
-        self.run = self.core.start(None)
+        if self.log.timestamps is None and hasattr(self.core.options, "n_stages"):
+            raise no_times(dataset, config["model"], "PDG is the variant that needs none.")
+        self.add_embeddings()
+        self.core.attach(self.log)
+        self.run = self.core.start()
         self.is_fused = isinstance(self.run, Training)
         self.time_field = config["TIME_FIELD"]
         if self.is_fused:
@@ -48,8 +56,18 @@ class FactorRecommender(CoreRecommender):
                 codes = torch.full((size,), -1).index_put((ids,), torch.arange(len(ids)))
                 self.register_buffer(name, codes, persistent=False)
             self._copy_network()
-        offsets = self.by_item(np.log(self.core.ranking_weights()), NEVER_TRAINED)
-        self.register_buffer("item_offsets", offsets, persistent=False)
+        weights = self.core.link.weights
+        offsets = np.zeros(self.log.n_items) if weights is None else np.log(weights)
+        self.register_buffer("item_offsets", self.by_item(offsets, NO_SCORE), persistent=False)
+
+    def replaced_keys(self, config: Any) -> dict[str, Any]:
+        """In a checkpoint of 0.2.0, which has no `horizon`, these keys ask for no forecast."""
+        if config["forecast"] != "auto" or "horizon" in config:
+            return {}
+        unused = ["n_substages", "half_life"]
+        if self.log.cut_in_time is False:
+            unused.append("alpha")
+        return dict.fromkeys(unused)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """`run_recbole` counts operations on a deep copy, and a backbone may hold a graph."""
@@ -75,9 +93,9 @@ class FactorRecommender(CoreRecommender):
 
     def _copy_network(self) -> None:
         learned = self.run.learned()
-        self._scorer = learned.get("_scorer")
+        self._scorer = None if isinstance(learned, Vectors) else learned
         if self._scorer is None:
-            self.set_vectors(learned["user_factors"], learned["item_factors"])
+            self.set_vectors(learned.users, learned.items)
 
     def train(self, mode: bool = True) -> Self:
         if self.training and not mode and not self.is_fused:
@@ -107,7 +125,7 @@ class FactorRecommender(CoreRecommender):
         return vector_loss(vectors, weights, self.core.options.l2)
 
     def _stages(self, interaction: Any) -> Tensor:
-        if self.core.details.get("stages", 1) == 1:
+        if self.core.record.stages in (None, 1):
             return torch.zeros_like(interaction[self.USER_ID])
         times = interaction[EXACT_TIME if EXACT_TIME in interaction else self.time_field]
         stages = stage_of(times.cpu().numpy(), self.core.stage_edges)
@@ -115,6 +133,14 @@ class FactorRecommender(CoreRecommender):
 
     def link(self, match: Tensor) -> Tensor:
         return log_match(match) if self.core.deconfounded else match
+
+    def predict(self, interaction: Any) -> Tensor:
+        users, items = interaction[self.USER_ID], interaction[self.ITEM_ID]
+        return self.link(self.match_pairs(users, items)) + self.item_offsets[items]
+
+    def full_sort_predict(self, interaction: Any) -> Tensor:
+        scores = self.link(self.match_all(interaction[self.USER_ID]))
+        return scores.add_(self.item_offsets).view(-1)
 
     def match_pairs(self, users: Tensor, items: Tensor) -> Tensor:
         if self.is_fused or self._scorer is None:
@@ -131,16 +157,16 @@ class FactorRecommender(CoreRecommender):
 
 
 class PD(FactorRecommender):
-    pda_core_class = pda_plugins.PD
+    pda_core_class = lookup("model", "PD")
 
 
 class PDA(FactorRecommender):
-    pda_core_class = pda_plugins.PDA
+    pda_core_class = lookup("model", "PDA")
 
 
 class PDG(FactorRecommender):
-    pda_core_class = pda_plugins.PDG
+    pda_core_class = lookup("model", "PDG")
 
 
 class BPRMF(FactorRecommender):
-    pda_core_class = pda_plugins.BPRMF
+    pda_core_class = lookup("model", "BPRMF")

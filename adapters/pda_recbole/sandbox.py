@@ -1,18 +1,15 @@
 """Training a RecBole model without leaving a trace in the process or its working folder."""
 
-import random
 import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 from recbole.trainer import trainer
 
-from pda_plugins.models.families.neural.seeding import torch_seed
-from pda_plugins.models.families.neural.threads import torch_threads
+from pda_plugins.adapter import seeded_globally, torch_seed, torch_threads
 
 
 class _NoTensorBoard:
@@ -28,8 +25,8 @@ def sandbox(config: Any, threads: int | None) -> Iterator[None]:
         _replaced(trainer, "get_tensorboard", lambda logger: _NoTensorBoard()),
         warnings.catch_warnings(action="ignore", category=FutureWarning),
         torch_threads(threads),
+        seeded_globally(config["seed"]),
         torch_seed(config["seed"], config["device"]),
-        _python_and_numpy_seed(config["seed"]),
         _repeatable_torch(config["reproducibility"], config["device"]),
     ):
         config["checkpoint_dir"] = folder
@@ -44,18 +41,6 @@ def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
         yield
     finally:
         setattr(owner, name, usual)
-
-
-@contextmanager
-def _python_and_numpy_seed(seed: int) -> Iterator[None]:
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 @contextmanager

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from recbole.data.interaction import Interaction
 
-from pda_plugins.data.arrays import Array
-from pda_plugins.data.ids import id_text
-from pda_plugins.models.contract.framework import FrameworkScores
-from pda_plugins.models.families.neural.seeding import derived_seed, torch_seed
+from pda_plugins.adapter import Array, FrameworkScores, derived_seed, id_text, torch_seed
+from pda_recbole.base import CoreRecommender
 from pda_recbole.dataset import training_log
+from pda_recbole.generic import FittedAtOnce
 
 _PAIRS_AT_ONCE = 8_192
 
@@ -35,19 +34,29 @@ class RecBoleScores(FrameworkScores):
             )
         )
         self._has_random_scores: bool | None = None
+        if isinstance(network, CoreRecommender):
+            # The PD family's vectors are in RecBole's tables, as are those of an old checkpoint.
+            is_in_core = isinstance(network, FittedAtOnce) and network.core.is_fitted
+            vars(self)["scores_as_core"] = is_in_core
+            if network.core.is_fitted:
+                self.use_core(network.core)
+
+    @property
+    def score_scale(self) -> str:
+        scale = super().score_scale
+        return "log" if scale == "positive" and not self.scores_as_core else scale
 
     @torch.no_grad()
-    def score(self, users: Any, items: Any = None) -> Array:
+    def framework_scores(self, users: Array, items: Array) -> Array:
         self._network.eval()
-        rows, columns = self.block_codes(users, items)
-        if len(rows) == 0 or len(columns) == 0:
-            return np.empty((len(rows), len(columns)), np.float32)
+        if len(users) == 0 or len(items) == 0:
+            return np.empty((len(users), len(items)), np.float32)
         if not self._scores_at_random():
-            return self._block(self._user_ids[rows], self._item_ids[columns], self.options.seed)
+            return self._block(self._user_ids[users], self._item_ids[items], self.options.seed)
         # RecBole's Random draws one list for a whole block. With a seed for each user, no score
         # depends on which other users or items were asked for.
-        scores = [self._whole_row(row, derived_seed(self.options.seed, row)) for row in rows]
-        return np.stack(scores)[:, columns]
+        scores = [self._whole_row(row, derived_seed(self.options.seed, row)) for row in users]
+        return np.stack(scores)[:, items]
 
     def _scores_at_random(self) -> bool:
         """Whether the seed changes a trained model's scores, as it does Random's and ADMMSLIM's."""

@@ -5,13 +5,11 @@ from typing import Any
 from recbole.utils import ModelType, get_model
 from recbole.utils.argument_list import dataset_arguments, evaluation_arguments, training_arguments
 
-from pda_plugins import InputError
-from pda_plugins.data.errors import unknown_name
-from pda_plugins.models.contract.options import Options
-from pda_plugins.models.contract.validation import VALIDATION_K
-from pda_recbole.config import build_core, core_class, keys_of, torch_reasons
+from pda_plugins.adapter import VALIDATION_K, InputError, Options, unknown_name
+from pda_recbole.building import BATCH_SIZE, core_class, fits_at_once, torch_reasons
 from pda_recbole.factors import check_factors, factor_settings
 from pda_recbole.memory import PlainConfig
+from pda_recbole.offers import WRAPPED, keys_of
 
 _VALIDATION = {
     "metrics": ["Recall"],
@@ -33,7 +31,9 @@ def make_config(
     model: type[Any], given: dict[str, Any], factors: int, options: Options
 ) -> PlainConfig:
     """The user's settings, over those of the comparison, over RecBole's defaults."""
-    name, defaults = model.__name__, PlainConfig(model, "log").internal_config_dict
+    name = model.__name__
+    inside = {key: given[key] for key in given.keys() & {WRAPPED}}
+    defaults = PlainConfig(model, "log", config_dict=inside).internal_config_dict
     for key in given:
         if key in dataset_arguments or key in evaluation_arguments:
             raise InputError(f"recbole:{name}({key}=...): the comparison splits and evaluates.")
@@ -42,20 +42,24 @@ def make_config(
     shared = factor_settings(name, factors, defaults, given) | {"seed": options.seed}
     if "threads" in defaults:
         shared["threads"] = options.threads
-    if not has_epochs(model):
+    if hasattr(model, "pda_core_class"):
+        shared["repeats"] = options.repeats
+    elif not has_epochs(model):
         shared["epochs"] = 1
     config = PlainConfig(model, "log", config_dict=shared | _VALIDATION | given)
     _check_keys(config, given)
     check_factors(config)
-    core = core_class(config)
-    if core is not None:
-        build_core(core, config, f"recbole:{name}")
     return config
 
 
 def has_epochs(model: type[Any]) -> bool:
     """NCEPLRec is solved as it is built, like the models that RecBole calls traditional."""
     return model.type != ModelType.TRADITIONAL and model.__name__ != "NCEPLRec"
+
+
+def stops_early(config: Any) -> bool:
+    """Whether RecBole's trainer picks an epoch by the validation rows."""
+    return has_epochs(config.model_class) and not only_pretrains(config) and config["eval_step"] > 0
 
 
 def only_pretrains(config: Any) -> bool:
@@ -65,9 +69,12 @@ def only_pretrains(config: Any) -> bool:
 def recorded_keys(config: Any) -> list[str]:
     """The keys that can change the result."""
     keys = ["seed", *_training_keys(config), *_own_keys(config)]
-    core = core_class(config)
-    if core is not None and has_epochs(config.model_class) and not torch_reasons(config):
-        keys = [*keys_of(core).values(), "learner"]
+    if fits_at_once(config) or (core_class(config) is not None and not torch_reasons(config)):
+        keys = _own_keys(config)
+        if BATCH_SIZE in keys and BATCH_SIZE not in config.external_config_dict:
+            keys.remove(BATCH_SIZE)  # the core picks its own
+        if not fits_at_once(config):
+            keys.append("learner")
     return [key for key in keys if key not in ("threads", "show_progress")]
 
 
@@ -83,6 +90,10 @@ def _training_keys(config: Any) -> list[str]:
 
 
 def _own_keys(config: Any) -> list[str]:
+    core = core_class(config)
+    if core is not None:
+        keys = list(dict.fromkeys(keys_of(core, config.final_config_dict).values()))
+        return [*keys, WRAPPED] if WRAPPED in config.internal_config_dict else keys
     everyones = PlainConfig(get_model("Pop"), "log").internal_config_dict
     keys = [key for key in config.internal_config_dict if key not in everyones]
     if config["model"] in ("LightGCN", "SimpleX"):
@@ -95,7 +106,7 @@ def _own_keys(config: Any) -> list[str]:
 def _check_keys(config: Any, given: dict[str, Any]) -> None:
     name = f"recbole:{config['model']}"
     acting = [*_own_keys(config), *_training_keys(config), *_RUNNING_KEYS, *_LOGGING_KEYS]
-    if core_class(config) is not None and has_epochs(config.model_class):
+    if core_class(config) is not None and "recipe" in acting:  # one that torch can train
         acting.append("device")
     for key in given:
         if key in acting:

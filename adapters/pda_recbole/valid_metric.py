@@ -3,8 +3,7 @@
 from types import ModuleType
 from typing import Any
 
-from pda_plugins import InputError
-from pda_plugins.evaluation.metric import Metric
+from pda_plugins.adapter import InputError, Metric
 
 OUR_METRICS: dict[str, Metric] = {}  # those that RecBole has been given, by lower-case name
 

@@ -1,18 +1,13 @@
 """What is added to each of RecBole's modules as it loads. Nothing is written to its folder."""
 
-from pathlib import Path
 from types import ModuleType
 
 from pda_recbole import repairs
-
-MODELS = ("AutoPDA", "PD", "PDA", "PDG", "BPRMF")
 
 
 def adapt(module: ModuleType) -> None:
     repairs.repair(module)
     match module.__name__:
-        case "recbole.model.general_recommender":
-            module.__path__.append(str(Path(__file__).with_name("lookup")))
         case "recbole.trainer":
             vars(module)["__getattr__"] = _find_trainer
         case "recbole.config.configurator":
@@ -37,9 +32,6 @@ def adapt(module: ModuleType) -> None:
 
 
 def _find_trainer(name: str) -> type:
-    if name not in (f"{model}Trainer" for model in MODELS):
-        raise AttributeError(f"module 'recbole.trainer' has no attribute {name!r}")
-    from pda_recbole.auto import AutoPDATrainer
-    from pda_recbole.trainer import CoreTrainer
+    from pda_recbole.naming import find_trainer
 
-    return AutoPDATrainer if name == "AutoPDATrainer" else CoreTrainer
+    return find_trainer(name)

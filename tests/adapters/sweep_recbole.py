@@ -12,7 +12,7 @@ from recbole.model import general_recommender
 
 import pda_plugins as pda
 from pda_plugins.study.spec import build_model
-from pda_recbole.wiring import MODELS
+from pda_recbole.offers import offered
 from tests.adapters.recbole_runs import process_state
 
 NAMES = sorted({*MODELS} | {n for n, v in vars(general_recommender).items() if isinstance(v, type)})

@@ -1,1 +1,0 @@
-"""Added to the search path of `recbole.model.general_recommender`."""

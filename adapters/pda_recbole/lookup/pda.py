@@ -1,5 +1,0 @@
-"""Where RecBole looks for the model of this name."""
-
-from pda_recbole.models import PDA
-
-__all__ = ["PDA"]
