@@ -20,6 +20,7 @@ from .engine.topk import Ranking as Ranking
 from .engine.topk import Request as Request
 from .evaluation.evaluator import Evaluation as Evaluation
 from .evaluation.evaluator import evaluate as evaluate
+from .evaluation.evaluator import lists_are_for_repeats as lists_are_for_repeats
 from .evaluation.metric import Metric as Metric
 from .evaluation.metric import by_result_name as by_result_name
 from .models.contract.bridging import FrameworkScores as FrameworkScores

@@ -1,27 +1,34 @@
 """`cornac:Name`: any Cornac model that needs only interactions, as one of our recommenders."""
 
 import inspect
-import random
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 import numpy as np
 
 from pda_cornac import catalogue
+from pda_cornac.core_model import CoreModel
 from pda_cornac.dataset import to_dataset
-from pda_cornac.models import CoreModel
 from pda_cornac.scoring import CornacScores
-from pda_plugins import InputError, Interactions, Recommender
-from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import unknown_name
+from pda_plugins.adapter import (
+    Array,
+    InputError,
+    Interactions,
+    Recommender,
+    build_model,
+    seeded_globally,
+    unknown_name,
+)
 
 _FACTOR_KEYS = ("k", "num_factors", "emb_size")
 _EPOCH_KEYS = ("max_iter", "n_epochs", "num_epochs")
 
 
 def build(name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
+    offer = getattr(catalogue.model_class(name), "offer", None)
+    if offer is not None and offer.wraps:
+        return build_model(*offer.as_core_text(options), **shared)
     return CornacModel(name, options, **shared)
 
 
@@ -32,6 +39,7 @@ class CornacModel(CornacScores):
         self, name: str, settings: dict[str, Any], factors: int = 64, **options: Any
     ) -> None:
         super().__init__(**options)
+        settings = self.keep_recipe(name, settings, factors)
         self._name, self._class = name, catalogue.model_class(name)
         self.personalised = name not in catalogue.NOT_PERSONALISED
         self.depends_on_seed = name not in catalogue.NOT_RANDOM
@@ -41,13 +49,25 @@ class CornacModel(CornacScores):
                 raise unknown_name(f"cornac:{name} option", key, known)
         if not settings.get("trainable", True):
             raise InputError(f"cornac:{name}(trainable=False) would be judged without training.")
-        self._factor_keys = () if name in catalogue.K_IS_NOT_FACTORS else _FACTOR_KEYS
+        is_ours = issubclass(self._class, CoreModel)
+        self._factor_keys: tuple[str, ...] = (
+            () if name in catalogue.K_IS_NOT_FACTORS else _FACTOR_KEYS
+        )
+        if is_ours:  # whose `k`, if it is a plugin's, need not be its factors
+            self.option_names = self._class.offer.keys
+            self._factor_keys = (self.option_names.get("factors", "factors"),)
         shared = dict.fromkeys(self._factor_keys, factors) | {"seed": self.options.seed}
         shared |= {"num_threads": self.options.threads or 0, "verbose": False}
+        if self.options.repeats is not None:
+            shared["repeats"] = self.options.repeats
         self._settings = {key: value for key, value in shared.items() if key in known} | settings
         if name == "NeuMF" and settings.get("backend") == "pytorch":
             self._settings |= _matching_layers(settings, factors)
         self._model = self._new_model()
+        if is_ours:
+            self.use_core(self._model.core)
+        else:
+            self.uses_validation = name == "GCMC" or bool(settings.get("early_stopping"))
 
     def _new_model(self) -> Any:
         try:
@@ -57,13 +77,11 @@ class CornacModel(CornacScores):
 
     @property
     def predicts_ratings(self) -> bool:
-        if isinstance(self._model, CoreModel):
-            return self._model.core.predicts_ratings
-        return self._name in catalogue.PREDICT_RATINGS
+        return super().predicts_ratings or self._name in catalogue.PREDICT_RATINGS
 
     def score_pairs(self, users: Array, items: Array) -> Array:
         """Cornac's own predictions, which it clips to the range of the training ratings."""
-        if isinstance(self._model, CoreModel) or not self.predicts_ratings:
+        if self._core is not None or not self.predicts_ratings:
             return super().score_pairs(users, items)
         return np.array(list(map(self._model.rate, users.tolist(), items.tolist())), float).ravel()
 
@@ -83,19 +101,24 @@ class CornacModel(CornacScores):
         return options
 
     def chosen_options(self) -> dict[str, Any]:
-        if "best_epoch" in self.details:
-            return {"max_iter": self.details["best_epoch"]}
-        return self.details.get("chosen", {})
+        if self._core is not None:
+            return super().chosen_options()
+        # A model that stopped early keeps its last weights, which as many epochs give again.
+        stopped = getattr(self._model, "stopped_epoch", 0)
+        return (
+            dict.fromkeys(self.effective_options().keys() & _EPOCH_KEYS, stopped) if stopped else {}
+        )
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         self._check_log(train)
         # Many models draw their batches from the data set's generator.
         model, seed = self._new_model(), self._settings.get("seed", self.options.seed)
-        train_set = to_dataset(train, train, seed)
-        val_set = None if validation is None else to_dataset(validation, train, seed)
+        train_set = to_dataset(self.log, train, seed)
+        val_set = None
+        if validation is not None and (self.uses_validation or self._core is not None):
+            val_set = to_dataset(validation, train, seed)
         if isinstance(model, CoreModel):
             model.fit(train_set, val_set)
-            self.details = model.core.details | self.details
         else:
             self._fit_stock(model, train_set, val_set)
             self._record_budget(model)
@@ -113,7 +136,7 @@ class CornacModel(CornacScores):
 
     def _fit_stock(self, model: Any, train_set: Any, val_set: Any) -> None:
         unseeded = self._name in catalogue.SEEDED_GLOBALLY
-        seeding = _seeded_globally(self.options.seed) if unseeded else nullcontext()
+        seeding = seeded_globally(self.options.seed) if unseeded else nullcontext()
         try:
             # Some models print their progress whatever `verbose` is.
             with seeding, redirect_stdout(sys.stderr):
@@ -130,18 +153,18 @@ class CornacModel(CornacScores):
 
     def _record_budget(self, model: Any) -> None:
         options = self.effective_options()
-        self.details["engine"] = "cornac"
+        self.record.engine = "cornac"
         for key in options.keys() & self._factor_keys:
-            self.details["factors"] = options[key]
+            self.record.factors = options[key]
         # A model that stops on convergence does not say after how many epochs.
         may_converge = options.get("early_stop") or "tol" in options
         for key in options.keys() & _EPOCH_KEYS:
-            self.details["max_epochs"] = options[key]
+            self.record.max_epochs = options[key]
             if not may_converge:
-                self.details["epochs"] = model.stopped_epoch or options[key]
+                self.record.epochs = model.stopped_epoch or options[key]
 
     def _note(self, sentence: str) -> None:
-        self.details["notes"] = [*self.details.get("notes", []), sentence]
+        self.record.notes = (*self.record.notes, sentence)
 
 
 def _matching_layers(settings: dict[str, Any], factors: int) -> dict[str, Any]:
@@ -160,18 +183,3 @@ def _has_preferences(train: Interactions) -> bool:
     if train.ratings is None:
         return False
     return bool(((np.diff(train.users) == 0) & (np.diff(train.ratings) != 0)).any())
-
-
-@contextmanager
-def _seeded_globally(seed: int) -> Iterator[None]:
-    import torch
-
-    from pda_plugins.models.families.neural.seeding import torch_seed
-
-    usual = random.getstate()
-    random.seed(seed)
-    try:
-        with torch_seed(seed, torch.device("cpu")):
-            yield
-    finally:
-        random.setstate(usual)

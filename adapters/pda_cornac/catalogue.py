@@ -7,9 +7,8 @@ from typing import Any
 
 import cornac
 
-import pda_cornac
-from pda_plugins import InputError
-from pda_plugins.data.errors import unknown_name
+from pda_cornac import models
+from pda_plugins.adapter import InputError, unknown_name
 
 K_IS_NOT_FACTORS = ("UserKNN", "ItemKNN", "SKMeans")
 PREDICT_RATINGS = (
@@ -24,7 +23,7 @@ PREDICT_RATINGS = (
     "UserKNN",
 )
 NOT_PERSONALISED = ("BaselineOnly", "GlobalAvg", "MostPop")
-NOT_RANDOM = (*NOT_PERSONALISED, "EASE", "ItemKNN", "PDAUserKNN", "UserKNN")
+NOT_RANDOM = (*NOT_PERSONALISED, "EASE", "ItemKNN", "UserKNN")
 # These have no seed, and draw from the global generators of Python and torch.
 SEEDED_GLOBALLY = ("COE", "IBPR")
 # These need DGL or SANSA, with which we have not run the sweep.
@@ -81,7 +80,8 @@ def model_class(name: str) -> type[Any]:
 
 def general_models() -> dict[str, type[Any]]:
     """Cornac's models and ours, without base classes, search indexes and sequential models."""
-    found = {n: getattr(pda_cornac, n) for n in pda_cornac.__all__} | vars(cornac.models)  # type: ignore[attr-defined]
+    ours = {name: models.model_class(offer) for name, offer in models.offers().items()}
+    found = ours | vars(cornac.models)
     sequential = (cornac.models.NextItemRecommender, cornac.models.NextBasketRecommender)
     return {
         name: cls

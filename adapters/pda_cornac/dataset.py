@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 from cornac.data import Dataset
 
-from pda_plugins import Interactions, read_interactions
-from pda_plugins.data.arrays import Array
-from pda_plugins.data.ids import find
-from pda_plugins.data.roles import has_refusals
+from pda_plugins.adapter import Array, Interactions, find, has_refusals, read_interactions
 
 
 def ids_of(id_map: Mapping[Any, int]) -> pd.Index:
@@ -38,15 +35,17 @@ def is_part_of_split(dataset: Dataset) -> bool:
     return hasattr(dataset, "user_feature")
 
 
-def known_split(dataset: Dataset) -> tuple[Array | None, bool | None]:
-    """The stage edges, and whether the split is one cut in time, of a set that we made."""
-    return getattr(dataset, "pda_split", (None, None))
+def source_log(dataset: Dataset) -> Interactions | None:
+    """The log from which we made this set. It has the repeats, and says what lies ahead."""
+    return getattr(dataset, "pda_log", None)
 
 
 def to_log(dataset: Dataset, keep_refusals: bool = False) -> Interactions:
     """As in a file, the zeros among ratings of 0 and 1 are refusals, and not interactions."""
+    source = source_log(dataset)
+    if source is not None:  # any zeros in it are there by the user's choice
+        return source
     users, items, ratings = dataset.uir_tuple
-    edges, cut_in_time = known_split(dataset)
     log = Interactions.from_codes(
         users,
         items,
@@ -54,18 +53,15 @@ def to_log(dataset: Dataset, keep_refusals: bool = False) -> Interactions:
         ids_of(dataset.iid_map),
         ratings=ratings,
         timestamps=dataset.timestamps,
-        stage_edges=edges,
-        cut_in_time=cut_in_time,
     )
-    was_read_by_us = hasattr(dataset, "pda_split")  # then any zeros are there by the user's choice
-    if keep_refusals or was_read_by_us or not has_refusals(ratings):
+    if keep_refusals or not has_refusals(ratings):
         return log
     return read_interactions(log, min_train_rating=1)
 
 
-def to_dataset(log: Interactions, train: Interactions, seed: int | None) -> Dataset:
-    """The rows of `log` whose user and item `train` has, indexed by the codes of `train`."""
-    log = log.distinct
+def to_dataset(source: Interactions, train: Interactions, seed: int | None) -> Dataset:
+    """The distinct pairs whose user and item `train` has, indexed by the codes of `train`."""
+    log = source.distinct
     users = find(train.user_ids, log.user_ids)[log.users].astype(np.int64)
     items = find(train.item_ids, log.item_ids)[log.items].astype(np.int64)
     known = (users >= 0) & (items >= 0)
@@ -80,5 +76,5 @@ def to_dataset(log: Interactions, train: Interactions, seed: int | None) -> Data
         seed,
     )
     dataset.add_modalities()
-    dataset.pda_split = (log.stage_edges, log.cut_in_time)
+    dataset.pda_log = source
     return dataset

@@ -1,7 +1,6 @@
 """The stage split as a Cornac evaluation method."""
 
 import math
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,7 @@ from cornac.eval_methods import BaseMethod
 
 from pda_cornac.dataset import to_dataset
 from pda_cornac.metrics import evaluate_with_bias
-from pda_plugins import InputError, stage_split
+from pda_plugins.adapter import InputError, stage_split
 
 _MODALITIES = [
     name
@@ -23,10 +22,11 @@ class StageSplit(BaseMethod):
 
     `data` may also be a path, a DataFrame or `Interactions`. Every test row is a hit unless
     `rating_threshold` is set, every seen item is hidden whatever its rating, and `BiasMetric`s
-    work. `split` holds the core's split. Other keywords are `BaseMethod`'s modalities.
+    work. With `repeats`, no item is hidden, and one that a user has again is a hit. `split` holds
+    the core's split. Other keywords are `BaseMethod`'s modalities.
     """
 
-    eval = staticmethod(partial(evaluate_with_bias, hide_all_seen=True))
+    eval = staticmethod(evaluate_with_bias)
 
     def __init__(
         self,
@@ -38,6 +38,7 @@ class StageSplit(BaseMethod):
         validation_share: float = 0.3,
         stage_by: str = "time",
         filter_on: str = "train",
+        repeats: bool = False,
         rating_threshold: float = -math.inf,
         verbose: bool = False,
         fmt: str = "UIRT",
@@ -45,6 +46,13 @@ class StageSplit(BaseMethod):
         **modalities: Any,
     ) -> None:
         super().__init__(data, fmt, rating_threshold, seed, exclude_unknowns, verbose, **modalities)
+        if "horizon" in modalities:
+            raise InputError(
+                "StageSplit's horizon is its last stage, so set n_stages. A model can be given a "
+                "horizon of its own."
+            )
+        if not isinstance(repeats, bool):
+            raise InputError(f"StageSplit's repeats must be True or False, not {repeats!r}.")
         for name in modalities:
             if name not in _MODALITIES:
                 raise InputError(f"StageSplit has no option {name!r}.")
@@ -59,7 +67,7 @@ class StageSplit(BaseMethod):
             if not data or len(data[0]) != 4:
                 raise InputError("StageSplit needs timestamps: read the data with fmt='UIRT'.")
             data = pd.DataFrame(data, columns=["user", "item", "rating", "timestamp"])
-        options: dict[str, Any] = {"stage_by": stage_by, "filter_on": filter_on}
+        options: dict[str, Any] = {"stage_by": stage_by, "filter_on": filter_on, "repeats": repeats}
         self.split = split = stage_split(
             data, n_stages, min_count, seed, validation_share=validation_share, **options
         )

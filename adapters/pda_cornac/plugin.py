@@ -1,7 +1,6 @@
 """Registers Cornac as a framework, without importing it."""
 
-from pda_plugins.adapter import Framework
-from pda_plugins.plugins import hookimpl
+from pda_plugins.adapter import Framework, hookimpl
 
 
 @hookimpl

@@ -7,4 +7,5 @@ from .components import AutoPDA as AutoPDA
 from .knn import UserKNN as UserKNN
 from .metrics import BiasMetric as BiasMetric
 from .metrics import evaluate as evaluate
+from .pipelines import repeats_pipeline as repeats_pipeline
 from .scoring import as_recommender as as_recommender

@@ -13,7 +13,7 @@ from lenskit.training import TrainingOptions
 from pydantic import AliasChoices, ConfigDict, Field
 
 from pda_lenskit.checks import check_cpu, check_keys
-from pda_plugins import InputError
+from pda_plugins.adapter import InputError
 
 
 class SwitchedConfig(BiasedMFConfig):

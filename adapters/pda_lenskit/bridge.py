@@ -1,23 +1,20 @@
 """`lenskit:Name`: any LensKit scorer as one of our recommenders."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 from lenskit.training import TrainingOptions
 from pydantic import ValidationError
 
 from pda_lenskit import catalogue
 from pda_lenskit.checks import check_keys, config_keys
-from pda_lenskit.components import CoreScorer
 from pda_lenskit.dataset import to_dataset
+from pda_lenskit.scorer import CoreScorer
 from pda_lenskit.scoring import LensKitScores
-from pda_plugins import InputError, Interactions, Recommender
-from pda_plugins.models.families.neural.seeding import torch_seed
+from pda_plugins.adapter import InputError, Interactions, Recommender, build_model, seeded_globally
 
 _FACTOR_KEYS = ("embedding_size", "factors")
 _EPOCH_KEYS = ("epochs", "iterations")
@@ -25,6 +22,9 @@ _EPOCH_LIMIT_KEYS = ("max_iter", "max_iters", "maxiter")  # of solvers that may 
 
 
 def build(name: str, options: dict[str, Any], shared: dict[str, Any]) -> Recommender:
+    offer = getattr(catalogue.scorer_class(name), "offer", None)
+    if offer is not None and offer.wraps:
+        return build_model(*offer.as_core_text(options), **shared)
     return LensKitModel(name, options, **shared)
 
 
@@ -35,6 +35,7 @@ class LensKitModel(LensKitScores):
         self, name: str, settings: dict[str, Any], factors: int = 64, **options: Any
     ) -> None:
         super().__init__(**options)
+        settings = self.keep_recipe(name, settings, factors)
         self._name, self._class = name, catalogue.scorer_class(name)
         self._kind = self._class.__name__.removesuffix("Scorer")
         self.personalised = self._kind not in catalogue.NOT_PERSONALISED
@@ -44,13 +45,19 @@ class LensKitModel(LensKitScores):
         if not issubclass(self._class, CoreScorer):
             check_keys(self._class, settings, self._delegate_defaults)
         self._settings = self._shared_settings(factors, settings) | settings
-        self._scorer = self._new_scorer()
+        self._scorer = scorer = self._new_scorer()
+        self.uses_validation = False  # LensKit's training takes none
+        if isinstance(scorer, CoreScorer) and getattr(scorer, "engine", "core") == "core":
+            self.option_names = scorer.offer.keys
+            self.use_core(scorer.new_core())
 
     def _shared_settings(self, factors: int, settings: dict[str, Any]) -> dict[str, Any]:
         """The comparison's options that this scorer has, unless set under any of their names."""
         shared: dict[str, Any] = dict.fromkeys(_FACTOR_KEYS, factors)
         shared["threads"] = self.options.threads
         shared[self._delegate.seed_key if self._delegate else "seed"] = self.options.seed
+        if self.options.repeats is not None:
+            shared["repeats"] = self.options.repeats
         if self._kind == "HPF":
             shared["random_seed"] += 1  # its library takes 0 for no seed
         fields = {key: key for key in self._delegate_defaults} | config_keys(self._class)
@@ -76,17 +83,13 @@ class LensKitModel(LensKitScores):
 
     @property
     def predicts_ratings(self) -> bool:
-        return catalogue.predicts_ratings(self._scorer)
-
-    def chosen_options(self) -> dict[str, Any]:
-        return {} if self._core is None else self._core.chosen_options()
+        return super().predicts_ratings or catalogue.predicts_ratings(self._scorer)
 
     def learn(self, train: Interactions, validation: Interactions | None) -> None:
         self._scorer = scorer = self._new_scorer()
-        self._core = None
-        if isinstance(scorer, CoreScorer) and getattr(scorer, "engine", "core") == "core":
-            scorer.train_on_log(train, validation)
-            self._core, self.details = scorer.core, scorer.core.details | self.details
+        if self._core is not None:
+            scorer.train_on_log(self.log, validation)
+            self.use_core(scorer.core)
             return
         if self.predicts_ratings and train.ratings is None:
             raise InputError(
@@ -99,7 +102,8 @@ class LensKitModel(LensKitScores):
             train = replace(train, ratings=None)  # so that it keeps zeros that the user has kept
         data = to_dataset(train)
         try:
-            with _seeded_globally(self.options.seed), redirect_stdout(sys.stderr):
+            # NMF and BiasedSVD draw from NumPy's global generator, and LightGCN from torch's.
+            with seeded_globally(self.options.seed), redirect_stdout(sys.stderr):
                 scorer.train(data, TrainingOptions(rng=self.options.seed))
         except ValueError as error:
             raise InputError(f"lenskit:{self._name} cannot be trained: {error}") from error
@@ -107,23 +111,11 @@ class LensKitModel(LensKitScores):
         self._record_budget()
 
     def _record_budget(self) -> None:
-        self.details["engine"] = "lenskit"
+        self.record.engine = "lenskit"
         for key, value in self.effective_options().items():
             if key in _FACTOR_KEYS:
-                self.details["factors"] = value
+                self.record.factors = value
             elif key in _EPOCH_KEYS:
-                self.details |= {"epochs": value, "max_epochs": value}
+                self.record.epochs = self.record.max_epochs = value
             elif key in _EPOCH_LIMIT_KEYS:
-                self.details["max_epochs"] = value
-
-
-@contextmanager
-def _seeded_globally(seed: int) -> Iterator[None]:
-    """NMF and BiasedSVD draw from NumPy's global generator, and LightGCN from torch's."""
-    usual = np.random.get_state()  # noqa: NPY002
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    try:
-        with torch_seed(seed, torch.device("cpu")):
-            yield
-    finally:
-        np.random.set_state(usual)  # noqa: NPY002
+                self.record.max_epochs = value

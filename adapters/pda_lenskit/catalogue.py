@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from lenskit.pipeline import Component
 
 import pda_lenskit
-from pda_plugins import InputError
-from pda_plugins.data.errors import unknown_name
+from pda_lenskit.config import offers
+from pda_plugins.adapter import InputError, unknown_name
 
 # The modules that need another package, with their scorers.
 _OPTIONAL = {
@@ -31,6 +31,7 @@ _MODULES = (
     "flexmf",
     *_OPTIONAL,
 )
+# These are ours whatever LensKit has. Any other name is LensKit's first.
 OURS = {n: n for n in ("AutoPDA", "PD", "PDA", "PDG", "BPRMF", "UserKNN", "BiasedMF")}
 OURS["BMF"] = "BiasedMF"
 
@@ -38,6 +39,9 @@ OURS["BMF"] = "BiasedMF"
 _PREDICT_RATINGS = ("Bias", "BiasedMF", "BiasedSVD", "FlexMFExplicit", "FunkSVD")
 NOT_PERSONALISED = ("Bias", "Pop", "TimeBoundedPopScore")
 NOT_RANDOM = (*NOT_PERSONALISED, "Association", "EASE", "ItemKNN", "SLIM", "UserKNN")
+
+# These score a query by its history alone, unless they have user_embeddings="prefer".
+_SERVE_HISTORIES = ("BiasedMF", "EASE", "ImplicitMF", "ItemKNN")
 
 
 class Delegate(NamedTuple):
@@ -68,13 +72,20 @@ def predicts_ratings(scorer: Any) -> bool:
     return explicit or type(scorer).__name__.removesuffix("Scorer") in _PREDICT_RATINGS
 
 
+def serves_histories(scorer: Any) -> bool:
+    prefers_trained = getattr(getattr(scorer, "config", None), "user_embeddings", None) == "prefer"
+    return type(scorer).__name__.removesuffix("Scorer") in _SERVE_HISTORIES and not prefers_trained
+
+
 def scorer_class(name: str) -> type[Any]:
-    """One of our wrappers, or else LensKit's scorer of this name, with or without "Scorer"."""
+    """LensKit's scorer of this name, with or without "Scorer", or a registered model."""
     if name in OURS:
         return getattr(pda_lenskit, OURS[name])
     found = stock_scorers(until=name)
+    if name not in found and name in offers():
+        return getattr(pda_lenskit, name)
     if name not in found:
-        raise unknown_name("LensKit scorer", name, [*OURS, *found])
+        raise unknown_name("LensKit scorer", name, [*OURS, *found, *offers()])
     return _on_one_thread(found[name]) if name == "BPR" else found[name]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from lenskit.config.common import EmbeddingSizeMixin
 from lenskit.training import TrainingOptions
 
-from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.adapter import InputError, unknown_name
 
 
 def config_keys(component: type[Any]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_serializer
 
-from pda_plugins import Options
+from pda_plugins.adapter import Offer, Options
 
 LENSKIT_NAMES = {"factors": "embedding_size", "l2": "regularization"}
 # Their defaults follow `recipe`, `backbone` and LensKit's training options.
@@ -18,6 +18,10 @@ class SplitOptions(Options):
     )
 
 
+class WrapperOptions(Options):
+    model: str = Field("BPRMF", description="The wrapped model, as in 'PD(factors=32)'")
+
+
 class CoreConfig(BaseModel):
     """Has a field for each option, and remembers which of them the user set.
 
@@ -27,6 +31,7 @@ class CoreConfig(BaseModel):
     model_config = ConfigDict(extra="forbid")
     scorer_name: ClassVar[str]
     options_class: ClassVar[type[Options]]
+    lenskit_names: ClassVar[dict[str, str]]
 
     def __init__(self, **given: Any) -> None:
         values = self._renamed(dict(self._parse(_without_open_seed(given))))
@@ -47,26 +52,33 @@ class CoreConfig(BaseModel):
 
     @classmethod
     def _parse(cls, given: dict[str, Any]) -> Options:
-        return cls.options_class.parse_renamed(cls.scorer_name, given, LENSKIT_NAMES)
+        return cls.options_class.parse_renamed(cls.scorer_name, given, cls.lenskit_names)
 
     @classmethod
     def _renamed(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        spelling = cls.options_class.spelling(LENSKIT_NAMES)
+        spelling = cls.options_class.spelling(cls.lenskit_names)
         return {theirs: values[ours] for ours, theirs in spelling.items()}
+
+
+def offers() -> dict[str, Offer]:
+    return Offer.all(LENSKIT_NAMES, taken={*dir(CoreConfig), "split"})
 
 
 def _without_open_seed(given: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name != "seed" or value is not None}
 
 
-def config_class(scorer: str, module: str, *options: type[Options]) -> Any:
-    """The class `{scorer}Config`, with all these options. Pickle will look for it in `module`."""
-    merged = create_model(f"{scorer}Options", __base__=options)
+def config_class(offer: Offer, module: str, *more: type[Options]) -> Any:
+    """The class `{name}Config`, with these options too. Pickle will look for it in `module`."""
+    scorer, names, own = offer.name, dict(offer.renamed), offer.core_class.options_class
+    # A base must come after the classes that derive from it.
+    bases = (*more, own) if any(issubclass(other, own) for other in more) else (own, *more)
+    merged = create_model(f"{scorer}Options", __base__=bases)
     fields: dict[str, Any] = {
         theirs: (merged.model_fields[ours].annotation, merged.model_fields[ours].default)
-        for ours, theirs in merged.spelling(LENSKIT_NAMES).items()
+        for ours, theirs in merged.spelling(names).items()
     }
     fields["seed"] = (int | None, None)
     config = create_model(f"{scorer}Config", __base__=CoreConfig, __module__=module, **fields)
-    config.scorer_name, config.options_class = scorer, merged
+    config.scorer_name, config.options_class, config.lenskit_names = scorer, merged, names
     return config

@@ -1,11 +1,12 @@
 """LensKit's data as our logs, and back."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from lenskit.data import Dataset, ItemListCollection, from_interactions_df
+from lenskit.data import Dataset, ItemList, ItemListCollection, RecQuery, from_interactions_df
 
-from pda_plugins import Interactions, read_interactions
-from pda_plugins.data.times import ticks_per_second
+from pda_plugins.adapter import Interactions, has_refusals, read_interactions, ticks_per_second
 
 _NAMES = {"user_id": "user", "item_id": "item", "rating": "rating", "timestamp": "timestamp"}
 
@@ -16,6 +17,30 @@ def to_log(data: Dataset | ItemListCollection, keep_refusals: bool = False) -> I
         frame = data.to_df()
     else:
         frame = data.interaction_table(format="pandas", original_ids=True)
+    return _read(frame, keep_refusals)
+
+
+def history_log(history: ItemList, user_id: Any) -> Interactions:
+    """A query's history, with whatever ratings and times it has for all of its items."""
+    fields = history.to_df().drop(columns=["item_id", "user_id"], errors="ignore").dropna(axis=1)
+    user = "the query's user" if user_id is None else user_id
+    return _read(fields.assign(user_id=user, item_id=history.ids()), keep_refusals=True)
+
+
+def has_refused_rows(data: Dataset) -> bool:
+    if "rating" not in data.interactions().attribute_names:
+        return False
+    return has_refusals(data.interaction_table(format="pandas")["rating"])
+
+
+def without_refusals(query: RecQuery) -> RecQuery:
+    history = query.query_items
+    if history is None or history.field("rating") is None:
+        return query
+    return RecQuery(user_id=query.user_id, history_items=history[history.field("rating") > 0])
+
+
+def _read(frame: pd.DataFrame, keep_refusals: bool) -> Interactions:
     frame = frame[[name for name in _NAMES if name in frame]].rename(columns=_NAMES)
     lowest = float(frame["rating"].min()) if keep_refusals and "rating" in frame else None
     # Whatever LensKit has as an id is one, also if it reads "NA".

@@ -8,13 +8,11 @@ from lenskit.knn import UserKNNScorer
 from lenskit.training import TrainingOptions
 from pydantic import Field, model_validator
 
-import pda_plugins
 from pda_lenskit.checks import check_cpu
-from pda_lenskit.components import CoreScorer
-from pda_lenskit.config import CoreConfig, config_class
-from pda_plugins.data.arrays import Array
-from pda_plugins.data.roles import has_refusals
-from pda_plugins.models.families.knn import UserKNNOptions, check_ratings
+from pda_lenskit.config import CoreConfig, config_class, offers
+from pda_lenskit.dataset import has_refused_rows, without_refusals
+from pda_lenskit.scorer import CoreScorer
+from pda_plugins.adapter import Array, UserKNNOptions, check_ratings
 
 # LensKit's cosines are single precision: one that is exactly 0, or exactly min_sim, is off by this.
 _ROUNDING = 1e-6
@@ -29,6 +27,7 @@ class EngineOptions(UserKNNOptions):
         beyond = {
             "min_sim below 0": self.min_sim < 0,
             "min_nbrs=0": self.min_nbrs == 0,
+            "repeats=True": bool(self.repeats),
             "similarity_over='common'": self.similarity_over == "common",
             "center=False": not self.center and self.feedback == "explicit",
         }
@@ -41,7 +40,8 @@ class EngineOptions(UserKNNOptions):
         return self
 
 
-UserKNNConfig = config_class("UserKNN", __name__, EngineOptions)
+_OFFER = offers()["UserKNN"]
+UserKNNConfig = config_class(_OFFER, __name__, EngineOptions)
 
 
 class _CosineScorer(UserKNNScorer):
@@ -63,8 +63,7 @@ class UserKNN(CoreScorer):
     """Takes the options of `pda_plugins.UserKNN`, and `engine` to force "lenskit" or "core"."""
 
     config: UserKNNConfig  # type: ignore[valid-type]
-    core_class = pda_plugins.UserKNN
-    _drops_refusals = False  # whether ratings are 0 and 1, and only a 1 is an interaction
+    offer = _OFFER
 
     @property
     def engine(self) -> str:
@@ -79,15 +78,15 @@ class UserKNN(CoreScorer):
         options = options or TrainingOptions()
         if self.is_trained() and not options.retrain:
             return
-        own = self.new_core().options
-        ratings = data.interaction_table(format="pandas").get("rating")
-        is_implicit = own.feedback == "implicit"
-        self._drops_refusals = is_implicit and ratings is not None and has_refusals(ratings)
         if self.engine == "core":
             super().train(data, options)
             return
+        own = self.new_core().options
+        self._drops_refusals = own.feedback == "implicit" and has_refused_rows(data)
         check_cpu("UserKNN", options)
-        check_ratings(own.feedback, own.center, ratings)
+        check_ratings(
+            own.feedback, own.center, data.interaction_table(format="pandas").get("rating")
+        )
         if self._drops_refusals:
             rows = data.interaction_table(format="pandas", original_ids=True)
             data = from_interactions_df(rows[rows["rating"] > 0])
@@ -101,21 +100,14 @@ class UserKNN(CoreScorer):
         self._stock = stock
 
     def __call__(self, query: QueryInput, items: ItemList) -> ItemList:
+        if not hasattr(self, "_stock"):
+            return super().__call__(query, items)
         if self._drops_refusals:
-            query = _without_refusals(RecQuery.create(query))
-        if hasattr(self, "_stock"):
-            return self._stock(query, items)
-        return super().__call__(query, items)
+            query = without_refusals(RecQuery.create(query))
+        return self._stock(query, items)
 
     def _score_all(self, query: RecQuery) -> Array:
         if (history := query.query_items) is None:
             return super()._score_all(query)
-        core = cast(pda_plugins.UserKNN, self.core)
+        core: Any = self.core
         return core.score_history(history.ids(), history.field("rating"), query.user_id)
-
-
-def _without_refusals(query: RecQuery) -> RecQuery:
-    history = query.query_items
-    if history is None or history.field("rating") is None:
-        return query
-    return RecQuery(user_id=query.user_id, history_items=history[history.field("rating") > 0])

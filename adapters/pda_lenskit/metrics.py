@@ -9,11 +9,17 @@ from lenskit.data import ItemList, ItemListCollection
 from lenskit.metrics import Metric
 from lenskit.splitting import TTSplit
 
-import pda_plugins
 from pda_lenskit.dataset import to_log
-from pda_plugins import Evaluation, InputError, plugins
-from pda_plugins.data.errors import check_count
-from pda_plugins.evaluation.metric import by_result_name
+from pda_plugins.adapter import (
+    Evaluation,
+    InputError,
+    by_result_name,
+    check_count,
+    lists_are_for_repeats,
+    lookup,
+    registered,
+)
+from pda_plugins.adapter import evaluate as evaluate_lists
 
 _UserList = tuple[Any, Any]
 _ALSO_IN_LENSKIT = ("Recall", "Precision", "NDCG")
@@ -34,7 +40,11 @@ def _evaluate(lists: list[_UserList], split: TTSplit, n: Any, **options: Any) ->
         "rank": np.concatenate([np.arange(len(items)) for _, items in filled] or [np.arange(0)]),
     }
     train, test = to_log(split.train), to_log(split.test)
-    return pda_plugins.evaluate(pd.DataFrame(table), train, test, n, **options)
+    frame = pd.DataFrame(table)
+    if options.get("repeats") is None and (train.timestamps is None or test.timestamps is None):
+        # LensKit's splitters deal each row out once, so a pair in both parts came again.
+        options["repeats"] = lists_are_for_repeats(frame, train, test, int(np.max(n)))
+    return evaluate_lists(frame, train, test, n, **options)
 
 
 class BiasMetric(Metric):
@@ -42,13 +52,15 @@ class BiasMetric(Metric):
 
     Its summary is `name@n.value`, or a value for each part of a metric that has several. A name
     such as "DeltaGAP_niche" picks one part. Where LensKit has a metric of the same name, our label
-    starts with "pda_".
+    starts with "pda_". `repeats` is as in `pda_plugins.evaluate`.
     """
 
-    def __init__(self, metric: str, split: TTSplit, n: int = 20) -> None:
+    def __init__(
+        self, metric: str, split: TTSplit, n: int = 20, repeats: bool | None = None
+    ) -> None:
         check_count("n", n)
         self._whole = _whole_metric(metric)
-        self.metric, self.split, self.n = metric, split, n
+        self.metric, self.split, self.n, self.repeats = metric, split, n, repeats
         # LensKit tells a metric the test list and not the user, so the list has to name them.
         self._tests = list(split.test)
         self._users = {id(items): key.user_id for key, items in self._tests}
@@ -68,7 +80,9 @@ class BiasMetric(Metric):
     def figures(self, values: list[_UserList | None]) -> dict[str, float]:
         """The figure of each part, where "value" is that of the metric itself."""
         lists = [value for value in values if value is not None]
-        summary = _evaluate(lists, self.split, self.n, metrics=[self._whole]).summary
+        summary = _evaluate(
+            lists, self.split, self.n, metrics=[self._whole], repeats=self.repeats
+        ).summary
         by_name = {name.partition("@")[0]: figure for name, figure in summary.items()}
         if self.metric != self._whole:
             return {"value": by_name.get(self.metric, math.nan)}
@@ -88,9 +102,9 @@ class BiasMetric(Metric):
 
 def _whole_metric(name: str) -> str:
     """The registered metric that `name` is, or is a part of."""
-    if name not in plugins.registered("metric") and name in by_result_name():
+    if name not in registered("metric") and name in by_result_name():
         return name.rpartition("_")[0]
-    plugins.lookup("metric", name)
+    lookup("metric", name)
     return name
 
 

@@ -49,6 +49,8 @@ def test_the_kind_of_split_is_asked_for(data, scorer):
 def test_the_option_gives_the_fit_of_a_split_of_that_kind(log, name, options, kind):
     train = (pda.time_split(log, "2024-11-01") if kind == "time" else pda.random_split(log)).train
     expected = getattr(pda, name)(factors=4, **options).fit(train)
+    if name == "AutoPDA":  # our split tells it how long the test rows last
+        options = {"horizon": train.horizon}
     scorer = getattr(pda_lenskit, name)(split=kind, embedding_size=4, **options)
     core = trained(scorer, as_dataset(train)).core
     assert (core.details["forecast"] == "history") == (kind == "random")

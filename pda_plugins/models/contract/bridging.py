@@ -30,7 +30,7 @@ class FrameworkScores(Recommender):
     the core's own, set `scores_as_core` to False, and only facts are taken from the core.
     """
 
-    option_names: ClassVar[Mapping[str, str]] = {}  # the framework's names for our options
+    option_names: Mapping[str, str] = {}  # the framework's, for our options
     scores_as_core: ClassVar[bool] = True
     _recipe: tuple[str, dict[str, Any], int] | None = None
     _core: Recommender | None = None

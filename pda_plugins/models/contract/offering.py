@@ -1,7 +1,7 @@
 """What a framework needs to offer each registered model as a class of its own."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -25,10 +25,18 @@ class Offer:
     renamed: Mapping[str, str]
 
     @classmethod
-    def all(cls, renamed: Mapping[str, str]) -> dict[str, Self]:
-        """One for each registered model, ours or a plugin's."""
-        models = plugins.registered("model")
-        return {name: cls(name, model, renamed) for name, model in models.items()}
+    def all(cls, renamed: Mapping[str, str], taken: Container[str] = ()) -> dict[str, Self]:
+        """One for each registered model, ours or a plugin's.
+
+        An option whose name the framework has `taken` for something else starts with "pda_".
+        """
+        offers = {}
+        for name, model in plugins.registered("model").items():
+            options = model.options_class.model_fields
+            names = {ours: theirs for ours, theirs in renamed.items() if theirs not in options}
+            names |= {option: f"pda_{option}" for option in options if option in taken}
+            offers[name] = cls(name, model, names)
+        return offers
 
     @property
     def keys(self) -> dict[str, str]:
