@@ -142,9 +142,11 @@ def test_a_threshold_thins_the_training_rows_alone(cli):
     cli("fit", *flags, "-m", "MostPop", "--out", "model.pda")
     assert pairs(pda.load("model.pda").train) == pairs(LOG[CLICKED])
     cli("recommend", "model.pda", "--out", "lists.csv")
-    printed = cli("audit", "lists.csv", "--test", "log.csv", "--json", "--train", *flags).out
-    expected = pda.evaluate("lists.csv", LOG[CLICKED], LOG).summary["Recall@20"]
-    assert json.loads(printed)["Recall@20"] == pytest.approx(expected) and expected > 0
+    printed = cli(
+        "audit", "lists.csv", "--test", "log.csv", "--json", "--no-repeats", "--train", *flags
+    ).out
+    expected = pda.evaluate("lists.csv", LOG[CLICKED], LOG, repeats=False).summary["Recall@20"]
+    assert json.loads(printed)["Recall@20"] == expected == 0  # what was rated too low is hidden
 
 
 def test_held_out_rows_need_no_times_or_ratings_for_the_training_rows_options(cli):
@@ -169,8 +171,8 @@ def test_unused_columns_are_named(caplog):
 
 
 def test_true_ratings_do_not_pass_for_predictions():
-    lists = LOG[["user", "item"]]
-    result = pda.evaluate(lists, LOG, LOG, predictions=LOG.assign(est=LOG.rating + 2))
+    lists, train = LOG[["user", "item"]], LOG.assign(user="another user")
+    result = pda.evaluate(lists, train, LOG, predictions=LOG.assign(est=LOG.rating + 2))
     assert result.summary["RMSE"] == 2
     with pytest.raises(pda.InputError, match="could be 'rating' or 'guess'"):
-        pda.evaluate(lists, LOG, LOG, predictions=lists.assign(rating=3, guess=LOG.rating))
+        pda.evaluate(lists, train, LOG, predictions=lists.assign(rating=3, guess=LOG.rating))

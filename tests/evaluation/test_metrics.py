@@ -72,14 +72,15 @@ def test_only_test_users_are_judged_and_without_a_test_everyone_is():
     assert "Recall@2" not in summary
 
 
-def test_seen_repeated_and_unknown_items_keep_their_place_and_never_hit(caplog):
-    result = pda.evaluate(table(p="azccde"), TRAIN, table(p="azcd"), k=5, validation=table(p="d"))
-    assert result.summary["Recall@5"] == 1 / 4
-    assert result.summary["NDCG@5"] == pytest.approx(0.5 / sum(1 / np.log2([2, 3, 4, 5])))
+def test_seen_repeated_and_unknown_items_keep_their_place_and_are_counted(caplog):
+    result = pda.evaluate(table(p="azccde"), TRAIN, table(p="zce"), k=5, validation=table(p="d"))
+    assert result.summary["Recall@5"] == 2 / 3
+    gain, ideal = sum(1 / np.log2([3, 4])), sum(1 / np.log2([2, 3, 4]))
+    assert result.summary["NDCG@5"] == pytest.approx(gain / ideal)
     assert result.summary["Coverage@5"] == 3 / 5
     names = ("seen_items", "repeated_items", "unknown_items", "test_rows_with_unknown_items")
     assert [result.counts[name] for name in names] == [2, 1, 1, 1]
-    for named in ("seen items, which are never hits: 'a', 'd'", ": 'c'", ": 'z'"):
+    for named in ("seen items: 'a', 'd'", ": 'c'", ": 'z'"):
         assert named in caplog.text
 
 

@@ -6,15 +6,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from pda_plugins.models.families.neural.ranking import rank_on_device
 from scipy.stats import chisquare
 
 import pda_plugins as pda
 from pda_plugins.data.arrays import Rows
-from pda_plugins.models.contract.validation import unseen_request
+from pda_plugins.engine.device import products, rank_on_device
+from pda_plugins.models.contract.validation import usual_request
 from pda_plugins.models.families.neural.backbones import LightGCN
 from pda_plugins.models.families.neural.sampling import DeviceSampler
-from pda_plugins.models.families.neural.scoring import products
 from tests.backbones import Pairs, Towers
 
 # The same tests cover CUDA wherever there is a GPU.
@@ -53,7 +52,7 @@ def test_the_papers_recipe_takes_adams_steps(split):
     """Adam's first step moves each weight that has a gradient by the learning rate."""
     model = pda.PD(recipe="paper", batch_size=10**6)
     model.attach(split.train)
-    training = model.start(None)
+    training = model.start()
     before = training.learned()["item_factors"].copy()
     assert np.abs(before).max() == pytest.approx((6 / (len(before) + 64)) ** 0.5, rel=0.01)
     training.run_epoch(1)
@@ -98,12 +97,13 @@ def test_samples_are_uniform_over_users_their_items_and_the_items_that_they_lack
 def test_ranking_on_a_device_gives_the_kernels_lists(log, device, seed, k, weighted, with_ties):
     model, rng = pda.BPRMF(seed=seed), np.random.default_rng(seed)
     model.attach(log)
-    model.user_factors, model.item_factors = (
+    users, items = (
         rng.integers(*(-1, 2) if with_ties else (-900, 900), (n, 4)).astype(np.float32) / 512
         for n in (log.n_users, log.n_items)
     )
+    model.restore({"user_factors": users, "item_factors": items})
     weights = rng.choice([0.25, 1.0], log.n_items) if weighted else None
-    request = unseen_request(model, rng.permutation(log.n_users)[:40].astype(np.int32), k)
+    request = usual_request(model, rng.permutation(log.n_users)[:40].astype(np.int32), k)
     more = Rows.group(np.arange(log.n_users), rng.integers(9, size=log.n_users), log.n_users)
     request = replace(
         request, candidates=request.candidates[seed % 7 :], hidden=(log.by_user, more)

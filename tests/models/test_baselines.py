@@ -36,7 +36,7 @@ def test_dice_moves_each_cause_as_the_kind_of_pair_demands(
 def test_dices_whole_loss_equals_its_definition(split):
     model = pda.DICE(factors=4, l2=0, margin=1e9)
     model.attach(split.train)
-    training = model.start(None)
+    training = model.start()
     training.with_margin = lambda samples, margin: samples
     rare, common = np.argsort(split.train.item_counts)[[0, -1]]
     with torch.no_grad():
@@ -56,7 +56,7 @@ def test_dices_whole_loss_equals_its_definition(split):
 def test_dice_draws_negatives_beyond_the_margin(split):
     model, counts = pda.DICE(), split.train.item_counts
     model.attach(split.train)
-    training = model.start(None)
+    training = model.start()
     torch.manual_seed(0)
     samples = training.with_margin(training.sampler.draw(20_000), 40)
     positive, negative = counts[samples.positives], counts[samples.negatives]

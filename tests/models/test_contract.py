@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ class Constant(pda.Recommender):
 
 @pytest.mark.parametrize("model", [*plugins.registered("model").values(), Constant])
 def test_every_registered_model_conforms(model):
-    pda.check_model(model)
+    is_slow = model in (pda.DICE, pda.BPRMFtPop)
+    pda.check_model(partial(model, epochs=10) if is_slow else model)
 
 
 def test_the_conformance_suite_catches_a_broken_model():

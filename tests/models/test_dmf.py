@@ -11,7 +11,7 @@ def test_the_sparse_towers_equal_dense_layers(log):
     training = TowerTraining(log.distinct, pda.DMF(factors=8).options)
     dense = log.to_frame().pivot(index="user", columns="item", values="rating").fillna(0).values / 5
     for tower, rows, vectors in zip(
-        training._towers, (dense, dense.T), training.learned().values(), strict=True
+        training._towers, (dense, dense.T), training.learned().state().values(), strict=True
     ):
         first, final, bias = (w.detach().numpy() for w in (tower.first, tower.final, tower.bias))
         expected = np.maximum(np.maximum(rows @ first, 0) @ final + bias, 0)
@@ -44,4 +44,4 @@ def test_dmf_learns_tastes():
 
 def test_negative_ratings_are_refused(log):
     with pytest.raises(pda.InputError, match="ratings from 0 up"):
-        pda.DMF().fit(log.to_frame().assign(rating=-1))
+        pda.DMF().fit(log.to_frame().assign(rating=-2))
