@@ -51,7 +51,7 @@ def build_core(config: Any, name: str, **replaced: Any) -> Any:
 
 def default_settings(core: type[Recommender], given: dict[str, Any]) -> dict[str, Any]:
     """The options' defaults under RecBole's keys. Some depend on the engine that is asked for."""
-    defaults = {}
+    defaults: dict[str, Any] = {}
     for model_class, keys in layers(core, given):
         fields = model_class.options_class.model_fields
         deciding = {name: value for name, value in _engine_options(given).items() if name in fields}

@@ -12,10 +12,10 @@ from recbole.model import general_recommender
 
 import pda_plugins as pda
 from pda_plugins.study.spec import build_model
-from pda_recbole.offers import offered
 from tests.adapters.recbole_runs import process_state
 
-NAMES = sorted({*MODELS} | {n for n, v in vars(general_recommender).items() if isinstance(v, type)})
+RECBOLES = {name for name, value in vars(general_recommender).items() if isinstance(value, type)}
+NAMES = sorted({"AutoPDA", "PD", "PDA", "PDG", "BPRMF"} | RECBOLES)
 SOLVED_AT_ONCE = {
     *("ADMMSLIM", "AsymKNN", "AutoPDA", "EASE", "ItemKNN"),
     *("NCEPLRec", "Pop", "Random", "SLIMElastic"),
@@ -45,7 +45,7 @@ def differ(first, second):
 
 def test_the_sweep_has_every_model():
     modules = {module.name for module in pkgutil.iter_modules(general_recommender.__path__)}
-    assert modules == {name.lower() for name in NAMES}
+    assert modules == {name.lower() for name in RECBOLES}
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -69,6 +69,11 @@ def test_a_model_fits_repeats_and_honours_what_we_report(name):
     assert not differ(model, fit(name))
     assert process_state() == before
     assert differ(model, fit(name, seed=1)) == model.depends_on_seed
+
+    updated = model.update(SPLIT.test)
+    assert len(updated.log) == len(SPLIT.train) + len(SPLIT.test)
+    assert differ(model, updated) or name == "Random"
+    np.testing.assert_array_equal(model.score(USERS), block)
 
     smaller = fit(name, factors=12)
     assert smaller.details.get("factors") == (12 if differ(model, smaller) else None)

@@ -1,72 +1,39 @@
 """What the manual says of `run_recbole`, tried through `run_recbole` itself."""
 
-import logging
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
 from recbole.config import Config
-from recbole.data import create_dataset, create_samplers, data_preparation, get_dataloader
+from recbole.data import create_dataset, create_samplers, get_dataloader
 from recbole.data.dataset import Dataset
-from recbole.quick_start import run_recbole
 from recbole.trainer import Trainer
 from recbole.utils import get_model
 
 import pda_plugins as pda
-from pda_plugins.evaluation.metric import directions
+from pda_plugins.evaluation.metric import by_result_name
 from pda_plugins.models.families.neural.backbones import LightGCN
 from pda_recbole.dataset import training_log
+from tests.adapters.recbole_runs import DEFAULTS, STAGES, figures, loaders, quieten, run, write_rows
 from tests.backbones import Graph, Pairs, Towers
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
-STAGES = {"split": {"stages": 10}}
 TIMED = {"load_col": {"inter": ["user_id", "item_id", "timestamp"]}}
 IN_TIME = TIMED | {"eval_args": {"order": "TO", "group_by": "none"}}
 TS = {"split": {"TS": [0.8, 0.1, 0.1]}, "order": "TO"}
 needs_ts = pytest.mark.skipif(
     not hasattr(Dataset, "time_based_split"), reason="This RecBole has no TS split."
 )
-DEFAULTS = {
-    "epochs": 2,
-    "threads": 1,
-    "show_progress": False,
-    "metrics": ["Recall", "ARP"],
-    "valid_metric": "Recall@10",
-    "metric_decimal_place": 10,
-    "eval_batch_size": 1 << 20,
-}
-
-
-def write_rows(rows, name="log"):
-    header = ["user_id:token", "item_id:token", "timestamp:float"]
-    rows.to_csv(f"dataset/log/{name}.inter", sep="\t", header=header, index=False)
 
 
 @pytest.fixture(autouse=True)
 def rows(in_scratch_folder, monkeypatch):
-    # run_recbole would wait a second to measure the load, and leave its log files open.
-    monkeypatch.setattr(psutil, "cpu_percent", lambda interval=None: 0.0)
-    monkeypatch.setattr(logging.getLogger(), "handlers", [logging.NullHandler()])
+    quieten(monkeypatch)
     frame = pda.generate_log(150, 100, 3000).to_frame()[["user", "item", "timestamp"]]
     # An hour at today's dates, where single precision has steps of two minutes.
     frame["timestamp"] = 1.7e9 + frame["timestamp"].rank()
-    Path("dataset/log").mkdir(parents=True)
     write_rows(frame)
     return frame
-
-
-def run(model="PDA", **settings):
-    return run_recbole(model=model, dataset="log", config_dict=DEFAULTS | settings)
-
-
-def figures(model="PDA", **settings):
-    return run(model, **settings)["test_result"]
-
-
-def loaders(model="PDA", **settings):
-    config = Config(model, "log", config_dict=DEFAULTS | settings)
-    return data_preparation(config, create_dataset(config))
 
 
 def test_each_documented_setting_changes_the_result():
@@ -226,9 +193,9 @@ def test_our_metrics_find_the_training_rows_of_a_split_made_by_hand():
 
 
 def test_every_name_of_a_metric_has_its_direction():
-    for name, higher_is_better in directions().items():
+    for name, metric in by_result_name().items():
         config = Config("PDA", "log", config_dict={"valid_metric": f"{name}@10"})
-        assert config["valid_metric_bigger"] == higher_is_better, name
+        assert config["valid_metric_bigger"] == metric.higher_is_better, name
 
 
 @pytest.mark.parametrize(
