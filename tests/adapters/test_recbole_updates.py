@@ -94,7 +94,7 @@ def test_a_study_replays_recboles_models(rows, kind):
     study = {"data": rows, "split": {"kind": kind, "n": 2}, "models": models}
     results = pda.run_study(study, workers=1)
     assert results.failures.empty
-    recall = results.results.query("metric == 'Recall@20'").groupby("label")["value"].mean()
+    recall = results.results.query("metric == 'Recall@20'").groupby("model")["value"].mean()
     assert recall["recbole:DecayPop"] == recall["DecayPop"]
     assert recall["recbole:Pop"] == pytest.approx(recall["MostPop"], abs=0.01)
     assert (recall > 0).sum() == len(models)
