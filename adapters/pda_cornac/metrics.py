@@ -116,12 +116,14 @@ def _evaluate(
     train_set: Dataset,
     test_set: Dataset,
     val_set: Dataset | None,
-    min_rating: float,
+    min_rating: float | None,
     metrics: list[BiasMetric],
     repeats: bool,
 ) -> Evaluation:
     scores, test = as_recommender(model, train_set), to_log(test_set)
     validation = None if val_set is None else to_log(val_set)
+    if test.ratings is None and min_rating is not None and min_rating <= 1:
+        min_rating = None  # to Cornac, each of these rows has the rating 1
     k = [metric.k for metric in metrics]
     lists = scores.recommend(
         test.user_ids,

@@ -43,7 +43,8 @@ def _evaluate(lists: list[_UserList], split: TTSplit, n: Any, **options: Any) ->
     frame = pd.DataFrame(table)
     if options.get("repeats") is None and (train.timestamps is None or test.timestamps is None):
         # LensKit's splitters deal each row out once, so a pair in both parts came again.
-        options["repeats"] = lists_are_for_repeats(frame, train, test, int(np.max(n)))
+        longest = max((len(items) for _, items in filled), default=1)
+        options["repeats"] = lists_are_for_repeats(frame, train, test, longest)
     return evaluate_lists(frame, train, test, n, **options)
 
 
