@@ -20,6 +20,7 @@ from pda_plugins.adapter import (
     Interactions,
     Offer,
     Recommender,
+    as_ids,
     build_model,
     find,
     forecast_is_open,
@@ -155,7 +156,8 @@ class CoreScorer(Component[ItemList]):
         user_ids = core.log.user_ids
         if not core.personalised:
             return core.score(user_ids[:1])[0]
-        user = -1 if query.user_id is None else int(find(user_ids, query.user_id)[0])
+        asked = None if query.user_id is None else as_ids(query.user_id)
+        user = -1 if asked is None else int(find(user_ids, asked)[0])
         if history is not None and len(history) and not self._is_as_trained(user, history):
             if core.updates_cheaply:
                 served = core.for_history(history_log(history, query.user_id))
@@ -163,7 +165,7 @@ class CoreScorer(Component[ItemList]):
             self._warn_of_unused_history()
         if user < 0:
             return np.full(core.log.n_items, np.nan)
-        return core.score(user_ids[user : user + 1])[0]
+        return core.score(asked)[0]
 
     def _is_as_trained(self, user: int, history: ItemList) -> bool:
         """Whether the history has the user's training items once each, with the same ratings."""
@@ -171,7 +173,7 @@ class CoreScorer(Component[ItemList]):
             return False
         train, codes = self.core.train, self._item_codes(history)
         own = slice(*train.by_user.starts[user : user + 2])
-        order = np.argsort(codes)[np.count_nonzero(codes < 0) :]
+        order = codes.argsort()[np.count_nonzero(codes < 0) :]  # without the unknown items
         if not np.array_equal(codes[order], train.items[own]):
             return False
         # For a repeated pair, LensKit need not take the rating that we take.
