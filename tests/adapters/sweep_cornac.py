@@ -16,10 +16,10 @@ VARIANTS += ["HPF(hierarchical=False)", "PMF(variant=linear)"]
 
 def is_accepted(text):
     try:
-        model_class(text.partition("(")[0])
+        offer = getattr(model_class(text.partition("(")[0]), "offer", None)
     except InputError:
         return False
-    return True
+    return offer is None or not offer.wraps  # a wrapper has no factors or epochs of its own
 
 
 @pytest.mark.parametrize("text", list(filter(is_accepted, [*general_models(), *VARIANTS])))
