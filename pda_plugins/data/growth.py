@@ -85,9 +85,11 @@ def _without_known_rows(log: Interactions, rows: Interactions) -> Interactions:
     """So that rows which are sent twice, or the whole log with its new end, count once."""
     if log.timestamps is None or rows.timestamps is None:
         return rows
-    places, is_seen = log.by_user.locate(rows.users, rows.items)
-    may_be_known = is_seen.copy()
-    may_be_known[is_seen] = rows.timestamps[is_seen] <= log.last_times[places[is_seen]]
+    may_be_known = rows.timestamps <= log.timestamps.max()
+    places, is_seen = log.by_user.locate(rows.users[may_be_known], rows.items[may_be_known])
+    times = rows.timestamps[may_be_known]
+    is_seen[is_seen] = times[is_seen] <= log.last_times[places[is_seen]]
+    may_be_known[may_be_known] = is_seen
     if not may_be_known.any():
         return rows
     old = log.at(np.flatnonzero(log.timestamps >= rows.timestamps[may_be_known].min()))

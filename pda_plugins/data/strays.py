@@ -53,21 +53,28 @@ class Period(NamedTuple):
             )
 
 
-def running_period(times: Array) -> Period:
-    """From the first row to the last, leaving out strays."""
+def running_period(times: Array, first: float | None = None) -> Period:
+    """From the first row to the last, leaving out strays. `first` may be known already."""
     n_few = int(_FEW * len(times))
     if n_few == 0:
         return Period(times.min(), times.max())
     n_outer = n_few + int(_NEIGHBOURS * len(times))
-    parted = np.partition(times, n_outer)  # NumPy is far quicker with one place at a time
-    parted[n_outer:].partition(len(times) - 2 * n_outer)
-    first = -_last_usual_time(np.sort(-parted[:n_outer]), n_few)
-    last = _last_usual_time(np.sort(parted[-n_outer:]), n_few)
-    # Many logs start slowly, and their first rows matter only if they stretch the stages.
-    earliest = parted[:n_outer].min()
-    if first - earliest <= _NOTABLE * (last - first):
-        first = earliest
+    last = _last_usual_time(_highest(times, n_outer), n_few)
+    if first is None:
+        first, earliest = -_last_usual_time(_highest(-times, n_outer), n_few), times.min()
+        # Many logs start slowly, and their first rows matter only if they stretch the stages.
+        if first - earliest <= _NOTABLE * (last - first):
+            first = earliest
     return Period(first, last)
+
+
+def _highest(values: Array, n: int) -> Array:
+    """The `n` highest, in rising order. A sample tells roughly where they begin."""
+    bound = np.quantile(
+        values[:: len(values) // 10_000 + 1], 0.98 - n / len(values), method="lower"
+    )
+    high = values[values >= bound]
+    return np.sort(high if len(high) >= n else values)[-n:]
 
 
 def _last_usual_time(times: Array, n_few: int) -> float:

@@ -24,9 +24,13 @@ def has_pairs(rows: Rows, users: Array, items: Array) -> Array:
     """Whether each user has the item beside them. A user's items in `rows` must rise."""
     found = np.zeros(len(users), np.bool_)
     for n, user in enumerate(users):
-        own = rows.items[rows.starts[user] : rows.starts[user + 1]]
-        place = np.searchsorted(own, items[n])
-        found[n] = place < len(own) and own[place] == items[n]
+        # A search by halves, with no branch for the processor to guess wrongly.
+        place, length = rows.starts[user], rows.starts[user + 1] - rows.starts[user]
+        while length > 1:
+            half = length // 2
+            place += half * (rows.items[np.uint64(place + half)] <= items[n])
+            length -= half
+        found[n] = length == 1 and rows.items[place] == items[n]
     return found
 
 

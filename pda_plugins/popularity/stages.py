@@ -1,6 +1,7 @@
 """Item popularity stage by stage."""
 
 import logging
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -47,6 +48,7 @@ class Stages:
     # What has been worked out so far, and can be carried on as the log grows.
     trends: dict[float, Trend] = field(default_factory=dict)  # by horizon
     _decayed: dict[float, Array] = field(default_factory=dict)  # counts, by half-life
+    _counted: dict[int, Array] = field(default_factory=dict)  # counts, by stage
 
     @classmethod
     def of(cls, log: Interactions, n_stages: int | None = None) -> "Stages":
@@ -74,7 +76,7 @@ class Stages:
         return stages
 
     def _with_edges(self, edges: Array) -> Self:
-        stages = replace(self, edges=edges, trends=dict(self.trends), _decayed={})
+        stages = replace(self, edges=edges, trends=dict(self.trends), _decayed={}, _counted={})
         vars(stages).update(period=self.period, times=self.times)
         return stages
 
@@ -82,6 +84,9 @@ class Stages:
         """The stages of the grown log. They keep their length, and move on with its end."""
         trends = {h: trend for h, trend in self.trends.items() if trend.holds_for(growth.log)}
         grown = Stages(growth.log, self.edges, trends)
+        all_times = growth.log.times("Popularity by stage")
+        if (all_times[len(self.log) :] >= self.period.first).all():
+            vars(grown)["period"] = running_period(all_times, self.period.first)
         shift = max(grown.period.last - self.period.last, 0)
         edges = self.edges[: self.latest + 2] + shift
         n_missing = int(np.ceil((edges[0] - grown.period.first) / self.length - 1e-9))
@@ -166,13 +171,18 @@ class Stages:
         """One row of `counts`, at the cost of that row alone."""
         if "counts" in vars(self):
             return self.counts[stage]
-        start = self.edges[stage] if stage > 0 else -np.inf
-        return self.counts_between(start, self.edges[stage + 1] if stage < self.latest else np.inf)
+        if stage not in self._counted:
+            start = self.edges[stage] if stage > 0 else -np.inf
+            end = self.edges[stage + 1] if stage < self.latest else np.inf
+            self._counted[stage] = self.counts_between(start, end)
+        return self._counted[stage]
 
     def counts_between(self, start: float, end: float) -> Array:
         """Each item's users from `start` up to, but not including, `end`."""
         log, returning = self.log, self.log.returns.rows
-        is_inside = self.times >= start
+        if self.times.dtype.kind == "i":  # comparing with a float would convert every time
+            start, end = (bound if np.isinf(bound) else math.ceil(bound) for bound in (start, end))
+        is_inside = self.times >= start if start > -np.inf else np.ones(len(log), bool)
         if end < np.inf:
             is_inside &= self.times < end
         is_inside[returning[self.previous_times >= start]] = False

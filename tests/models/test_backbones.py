@@ -16,7 +16,8 @@ from pda_plugins.models.families.neural.backbones import LightGCN
 from pda_plugins.models.families.neural.sampling import DeviceSampler
 from tests.backbones import Pairs, Towers
 
-# The same tests cover CUDA wherever there is a GPU.
+# The same tests cover CUDA wherever there is a GPU.from pda_plugins.models.parts.link import Link
+
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
 
@@ -53,10 +54,10 @@ def test_the_papers_recipe_takes_adams_steps(split):
     model = pda.PD(recipe="paper", batch_size=10**6)
     model.attach(split.train)
     training = model.start()
-    before = training.learned()["item_factors"].copy()
+    before = training.learned().items.copy()
     assert np.abs(before).max() == pytest.approx((6 / (len(before) + 64)) ** 0.5, rel=0.01)
     training.run_epoch(1)
-    moved = np.abs(training.learned()["item_factors"] - before)
+    moved = np.abs(training.learned().items - before)
     assert np.median(moved) == pytest.approx(0.001, rel=0.01)
 
 
@@ -111,7 +112,7 @@ def test_ranking_on_a_device_gives_the_kernels_lists(log, device, seed, k, weigh
     match = products(model.user_factors, model.item_factors, device)
     ours, kernels = (
         rank_on_device(request, match, weights, device),
-        model.rank_weighted(request, weights),
+        model.vectors.top(request, Link(weights)),
     )
     np.testing.assert_allclose(ours.scores, kernels.scores, rtol=1e-12)
     if not weighted:  # where rounding cannot part two equal scores

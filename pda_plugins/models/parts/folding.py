@@ -1,21 +1,23 @@
 """Taking new pairs into vectors that were trained on pairs of items, by a few more steps.
 
-In a fit, each user is drawn equally often, and their items share those draws. A new pair gets the
-share that it would have had, on the same kernel and against the popularity of now.
+In a fit, each user is drawn equally often, and their items share those draws. A new pair gets half
+the share that it would have had, on the same kernel and against the popularity of now.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pda_plugins.data.arrays import Array, Rows
+from pda_plugins.data.arrays import Array
 from pda_plugins.data.growth import Growth
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.parts.interest import Vectors
 
 _FROZEN = 1e30  # as Adagrad's sum of squares, this makes every step nothing
 _SQUARES_PER_USER = 0.1  # as in a long fit, an item with many users takes small steps
-_SAMPLES_AT_ONCE = 1 << 20
+_SHARE_OF_DRAWS = 0.5  # the items are trained already, so a pair needs fewer than in a fit
+_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,20 @@ class Folding:
     seed: int
 
     def after(self, vectors: Vectors, growth: Growth) -> Vectors:
+        from pda_plugins.engine.lookup import has_pairs
+
         log, new = growth.log, growth.rows.at(growth.is_first)
         wide = vectors.widened(log)  # whose arrays are copies
         rng = np.random.default_rng([self.seed, len(growth.before)])
-        shares = self.draws_per_user / log.by_user.lengths[new.users]
+        shares = _SHARE_OF_DRAWS * self.draws_per_user / log.by_user.lengths[new.users]
         n_draws = (shares + rng.random(len(new))).astype(int)  # rounded at random
-        rows = rng.permutation(np.repeat(np.arange(len(new), dtype=np.int32), n_draws))
         user_squares = np.ones(log.n_users, np.float32)
         item_squares = (1 + _SQUARES_PER_USER * log.item_counts).astype(np.float32)
-        for part in np.array_split(rows, len(rows) // _SAMPLES_AT_ONCE + 1):
-            negatives = rng.integers(log.n_items, size=len(part), dtype=np.int32)
-            samples = self._samples(new.users[part], new.items[part], negatives, log.by_user)
+        for rows in _rounds(n_draws):
+            users, items = new.users[rows], new.items[rows]
+            negatives = rng.integers(log.n_items, size=len(rows), dtype=np.int32)
+            kept = ~has_pairs(log.by_user, users, negatives)
+            samples = self._weighted(users[kept], items[kept], negatives[kept])
             self._train(samples, wide.users, user_squares, wide.items, item_squares)
         return wide
 
@@ -65,12 +70,6 @@ class Folding:
             self._train(samples, users[user : user + 1], np.ones(1, np.float32), items, frozen)
         return replace(vectors, users=users)
 
-    def _samples(self, users: Array, positives: Array, negatives: Array, seen: Rows) -> Array:
-        from pda_plugins.engine.lookup import has_pairs
-
-        kept = ~has_pairs(seen, users, negatives)
-        return self._weighted(users[kept], positives[kept], negatives[kept])
-
     def _weighted(self, users: Array | int, positives: Array, negatives: Array) -> Array:
         from pda_plugins.engine.sampling import SAMPLE
 
@@ -85,3 +84,12 @@ class Folding:
 
         settings = (self.deconfound, np.float32(self.learning_rate), np.float32(self.l2))
         step_kernel(users.shape[1])(samples, users, *others, *settings)
+
+
+def _rounds(n_draws: Array) -> Iterator[Array]:
+    """Each row's position as often as it is drawn, spread evenly over a few passes.
+
+    Within a pass the rows keep their order, so that a user's vector and items stay in the cache.
+    """
+    for number in range(_ROUNDS):
+        yield np.repeat(np.arange(len(n_draws)), (n_draws + number) // _ROUNDS)
