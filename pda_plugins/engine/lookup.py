@@ -60,20 +60,6 @@ def sum_by_user(rows: Rows, users: Array, values: Array) -> Array:
 
 
 @kernel(nogil=True)
-def count_by_group(rows: Rows, users: Array, groups: Array, n_groups: int) -> Array:
-    """Users x groups: how many of each user's items are in each group."""
-    counts = np.zeros((len(users), n_groups))
-    for n, user in enumerate(users):
-        own = rows.items[rows.starts[user] : rows.starts[user + 1]]
-        for group in range(n_groups):  # a pass for each lets the count stay in a register
-            total = 0
-            for item in own:
-                total += groups[np.uint32(item)] == group
-            counts[n, group] = total
-    return counts
-
-
-@kernel(nogil=True)
 def count_items(items: Array, n_items: int) -> Array:
     """As `np.bincount`, without its copy to 64 bits and its two passes for the range."""
     counts = np.zeros(n_items, np.int64)

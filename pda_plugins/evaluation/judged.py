@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pda_plugins.data.arrays import Array, Rows
-from pda_plugins.popularity.groups import HEAD_AND_TAIL_CUTS, item_groups
+from pda_plugins.popularity.groups import HEAD, TAIL, HEAD_AND_TAIL_CUTS, item_groups
 
 EMPTY, UNKNOWN = -1, -2
 
@@ -120,9 +120,8 @@ class JudgedLists:
         return self._thirds(self.profiles, self.users)
 
     def _thirds(self, rows: Rows, users: Array) -> Array:
-        from pda_plugins.engine.lookup import count_by_group
-
-        return count_by_group(rows, users, self.thirds, n_groups=3)
+        head, tail = (_sum(rows, users, self.thirds == group) for group in (HEAD, TAIL))
+        return np.column_stack([head, rows.lengths[users] - head - tail, tail])
 
 
 def _sum(rows: Rows, users: Array, values: Array) -> Array:

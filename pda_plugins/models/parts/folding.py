@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pda_plugins.data.arrays import Array
+from pda_plugins.data.arrays import Array, padded
 from pda_plugins.data.growth import Growth
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.parts.interest import Vectors
@@ -40,7 +40,8 @@ class Folding:
         shares = _SHARE_OF_DRAWS * self.draws_per_user / log.by_user.lengths[new.users]
         n_draws = (shares + rng.random(len(new))).astype(int)  # rounded at random
         user_squares = np.ones(log.n_users, np.float32)
-        item_squares = (1 + _SQUARES_PER_USER * log.item_counts).astype(np.float32)
+        trained_on = padded(growth.before.item_counts, log.n_items)
+        item_squares = (1 + _SQUARES_PER_USER * trained_on).astype(np.float32)
         for rows in _rounds(n_draws):
             users, items = new.users[rows], new.items[rows]
             negatives = rng.integers(log.n_items, size=len(rows), dtype=np.int32)
