@@ -21,11 +21,11 @@ def curve(split: pda.Split, **options: Any) -> Iterator[tuple[float, float]]:
     """PDA's validation Recall@20 and its training seconds so far, until its patience ends."""
     model = pda.PDA(threads=THREADS, **options)
     model.attach(split.train)
-    training, validator = model.start(split.validation), Validator(model, split.validation)
+    training, validator = model.start(), Validator(model, split.validation)
     seconds, best = 0.0, (-1.0, 0)
     for epoch in range(1, model.options.epochs + 1):
         seconds += timed(training.run_epoch, epoch)
-        model.restore(training.learned())
+        model.restore(training.learned().state())
         yield (recall := validator.recall()), seconds
         best = max(best, (recall, -epoch))
         if epoch + best[1] >= model.options.patience:

@@ -99,3 +99,9 @@ def test_compare_names_the_task_and_adds_buy_again(cli, log):
         "repeats does not apply"
         in cli("compare", "log.csv", "--repeats", "--folds", 2, status=2).err
     )
+
+
+def test_a_wrappers_repeats_reach_the_model_inside(log):
+    wrapped = pda.XQuAD(pda.AutoPDA(factors=4), repeats=True, lambda_=0).fit(log)
+    alone = pda.AutoPDA(factors=4, repeats=True).fit(log)
+    assert wrapped.recommend()["item"].equals(alone.recommend()["item"])

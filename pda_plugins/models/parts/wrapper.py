@@ -1,7 +1,7 @@
 """What the models that change another model's scores share."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -89,6 +89,11 @@ class Wrapper(Composed):
         return self.model.depends_on_seed
 
     @property
+    def uses_validation(self) -> bool:  # type: ignore[override]
+        chooses_exponent = self.has_forecast and self.options.inference_gamma is None
+        return chooses_exponent or self.model.uses_validation
+
+    @property
     def is_fitted(self) -> bool:
         return super().is_fitted or self._was_given_fitted
 
@@ -102,10 +107,17 @@ class Wrapper(Composed):
         model = self.model
         if not (self._was_given_fitted and model.was_fitted_on(train)):
             self._was_given_fitted = False
-            model = model.unfitted().fit(self.log, validation)
+            model = model.unfitted().fit(self._log_for_inner(), validation)
         self._interest = Scores(model, train.n_items)
         for name in _OF_INNER_FIT:
             setattr(self.record, name, getattr(model.record, name))
+
+    def _log_for_inner(self) -> Interactions:
+        """The log, which passes on the horizon and the repeats that our own options may have set."""
+        log, task = self.log, self.record.task
+        if (log.horizon, bool(log.repeats)) == (task.horizon, task.repeats):
+            return log
+        return replace(log, horizon=task.horizon, repeats=task.repeats)
 
     def unfitted(self, **options: Any) -> Self:
         inner = {n.removeprefix(INNER): v for n, v in options.items() if n.startswith(INNER)}
