@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pda_plugins.data.arrays import Array, Rows
-from pda_plugins.popularity.groups import HEAD, TAIL, HEAD_AND_TAIL_CUTS, item_groups
+from pda_plugins.popularity.groups import HEAD, HEAD_AND_TAIL_CUTS, TAIL, item_groups
 
 EMPTY, UNKNOWN = -1, -2
 

@@ -14,6 +14,7 @@ from pda_plugins.engine.device import products, rank_on_device
 from pda_plugins.models.contract.validation import usual_request
 from pda_plugins.models.families.neural.backbones import LightGCN
 from pda_plugins.models.families.neural.sampling import DeviceSampler
+from pda_plugins.models.parts.link import Link
 from tests.backbones import Pairs, Towers
 
 # The same tests cover CUDA wherever there is a GPU.from pda_plugins.models.parts.link import Link

@@ -83,7 +83,8 @@ def test_a_kernel_is_compiled_again_when_a_function_that_it_calls_has_changed(py
 import numpy as np
 from pda_plugins.data.arrays import Rows
 from pda_plugins.engine.heaps import new_heaps
-print(new_heaps(np.zeros(1, np.int32), 1, 1, (Rows.empty(1), Rows.empty(1)), 0, np.zeros(0)).tie_seeds[0])
+hidden = (Rows.empty(1), Rows.empty(1))
+print(new_heaps(np.zeros(1, np.int32), 1, 1, hidden, 0, np.zeros(0)).tie_seeds[0])
 """
     assert python(code) != "7"
     hashing = Path("pda_plugins/engine/hashing.py")

@@ -72,6 +72,8 @@ class AutoPDA(Composed):
             if trial is not None:
                 self.record.chosen, self.record.trials = trial.chosen, trial.trials
         self.make_forecast()
+        if self.record.task.repeats:
+            self._habits = self.habits  # counted now, so that an update only has to add to them
         if self.record.chosen:
             said = ", ".join(f"{name}={value}" for name, value in self.record.chosen.items())
             logger.info("AutoPDA chose %s on held-out rows.", said)
@@ -158,12 +160,16 @@ class AutoPDA(Composed):
         model._interest, model._habits = self._low_rank.of_visitors(visitors, stages), None
         return model
 
-    def _own_scores(self, users: Array) -> tuple[Array, Array, Array]:
+    @property
+    def habits(self) -> Habits:
         if self._habits is None:
             stages = self.stages
             half_life = _HABIT_HALF_LIFE * stages.length
             self._habits = Habits.of(self.audience, half_life, stages.period.last)
-        owners, items, counts = self._habits.of_users(users)
+        return self._habits
+
+    def _own_scores(self, users: Array) -> tuple[Array, Array, Array]:
+        owners, items, counts = self.habits.of_users(users)
         interest = np.einsum("ij,ij->i", self.user_factors[users[owners]], self.item_factors[items])
         habit = self.setting("habit_weight", _HABIT_WEIGHTS[0]) * np.log1p(counts / _FAINT_HABIT)
         return owners, items, self.link.scores(interest, items) + habit
@@ -178,7 +184,6 @@ class AutoPDA(Composed):
     def rank(self, request: "Request") -> "Ranking":
         if not self.record.task.repeats:
             return super().rank(request)
-        self._own_scores(request.users[:0])  # makes the habits before the threads need them
         return self.vectors.top(request, self.link, self._own_scores)
 
     def export(self) -> Export:

@@ -55,6 +55,7 @@ class BuyAgain(Incremental):
             self.record.chosen = {"half_life": best.candidate}
             self.record.trials, self.record.validation_recall = best.trials, best.value
         self._count(self.setting("half_life", _HALF_LIVES[0]))
+        self._habits = self.habits  # counted now, so that an update only has to add to them
 
     def _count(self, half_life: float) -> None:
         self.record.half_life, self._habits = half_life, None

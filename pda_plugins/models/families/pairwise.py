@@ -56,6 +56,7 @@ class PD(FactorModel):
     def prepare(self) -> tuple[Array, Array]:
         self.train.times(type(self).__name__, "PDG is the variant that needs none.")
         stages = self._training_stages()
+        self._stages = self.stages  # cut now, so that an update only has to move them on
         self.record.stages, self.stage_edges = len(stages), stages.edges
         return stages.of_pairs, stages.popularity**self.options.gamma
 

@@ -113,7 +113,7 @@ class Wrapper(Composed):
             setattr(self.record, name, getattr(model.record, name))
 
     def _log_for_inner(self) -> Interactions:
-        """The log, which passes on the horizon and the repeats that our own options may have set."""
+        """The log, which passes on the horizon and repeats that our own options may have set."""
         log, task = self.log, self.record.task
         if (log.horizon, bool(log.repeats)) == (task.horizon, task.repeats):
             return log
