@@ -12,7 +12,7 @@ from pda_plugins.data.interactions import Interactions
 from pda_plugins.evaluation.evaluator import Evaluation
 from pda_plugins.models.families.popular import MostPop
 
-_NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9
 
 
 def with_signs(
@@ -60,9 +60,9 @@ def degeneracy(result: Evaluation, k: int, is_personalised: bool) -> str | None:
     if counts["empty_lists"] > counts["users"] / 2:
         return f"{counts['empty_lists'] / counts['users']:.0%} of its lists are empty"
     tied = counts.get("share_tied", 0)
-    if tied >= _NEARLY_ALL or (tied >= 0.25 and counts.get("share_cut_in_tie", 0) >= _NEARLY_ALL):
+    if tied >= NEARLY_ALL or (tied >= 0.25 and counts.get("share_cut_in_tie", 0) >= NEARLY_ALL):
         return f"its lists end in a tie, and the tie rule picks {tied:.0%} of their items"
-    if is_personalised and counts.get("share_as_mostpop", 0) >= _NEARLY_ALL:
+    if is_personalised and counts.get("share_as_mostpop", 0) >= NEARLY_ALL:
         share = counts["share_as_mostpop"]
         return f"it is MostPop in effect, with {share:.0%} of its recommendations the same"
     if f"Recall@{k}" in result.per_user:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from pda_plugins.evaluation.degeneracy import NEARLY_ALL
 from pda_plugins.evaluation.significance import SIGNIFICANT
 from pda_plugins.report.analysis import BIAS, Analysis
 from pda_plugins.report.effects import Effect
@@ -188,6 +189,11 @@ def remarks(comparison: Comparison) -> list[str]:
         if outcome.failures:
             causes = dict.fromkeys(failure.cause for failure in outcome.failures.values())
             lines += [f"{outcome.label} failed: {cause}" for cause in causes]
-        elif note := amiss(outcome.pooled.counts):
+            continue
+        if note := amiss(outcome.pooled.counts):
             lines.append(f"{outcome.label}: {note}.")
+        # Lists that were given to us may be meant to be MostPop's, so that is no fault in them.
+        share = outcome.pooled.counts.get("share_as_mostpop", 0)
+        if outcome.is_given and share >= NEARLY_ALL:
+            lines.append(f"{outcome.label}: {share:.0%} of its recommendations are MostPop's.")
     return lines

@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from pda_plugins.data.errors import InputError, unknown_name
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.limits import check_k
 from pda_plugins.data.reading import Data, read_interactions
+from pda_plugins.evaluation.evaluator import evaluate
 from pda_plugins.evaluation.metric import by_result_name
 from pda_plugins.models.contract.choosing import choose
 from pda_plugins.models.contract.recommender import Recommender
@@ -22,6 +24,7 @@ from pda_plugins.study.judge import judge
 # All are tried, since bias need not be monotone in the exponent.
 _GAMMAS = (0.0, *(float(f"{2 ** (step / 4):.2g}") for step in range(-28, 13)))
 _LIMIT = re.compile(r"\s*(\w+)(?:@([1-9]\d*))?\s*([<>])=\s*(-?(?:\d+\.?\d*|\.\d+))\s*")
+Results = dict[float, dict[str, float]]  # each exponent's summary
 Model = TypeVar("Model", bound=Recommender)
 logger = logging.getLogger(__name__)
 
@@ -70,43 +73,69 @@ def within_budget(
     If no exponent meets it, the error says which comes closest. Nothing is retrained.
     """
     limits, rows = check_budget(model, budget, k), read_interactions(validation)
-    judging = Judging(tuple(sorted({k, *(limit.k for limit in limits)})))
-    results = {
+    results = _try_exponents(model, rows, limits, k)
+    return _steered(model, results, limits, k, f"the {rows.n_users:,} validation users")
+
+
+def fit_within_budget(model: Model, log: Interactions, budget: Sequence[str], k: int) -> Model:
+    """A model like this one, fitted on the whole log, whose lists for all users meet the budget.
+
+    Accuracy, and any limit that needs test rows, are those of a trial fit on held-out rows.
+    """
+    limits = check_budget(model, budget, k)
+
+    def try_out(train: Interactions, validation: Interactions) -> tuple[dict[str, Any], Results]:
+        trial = model.unfitted().fit(train, None if model.tunes_itself else validation)
+        return trial.chosen_options(), _try_exponents(trial, validation, limits, k)
+
+    found = on_own_rows(model, log, try_out)
+    if found is None:
+        raise InputError("There are too few rows to hold some out for the budget.")
+    chosen, results = found
+    fitted, cutoffs = model.unfitted(**chosen).fit(log), _cutoffs(limits, k)
+    served_log = replace(
+        fitted.log, cut_in_time=fitted.record.task.has_future and log.timestamps is not None
+    )
+    for gamma in sorted(results, key=lambda gamma: -results[gamma][f"Recall@{k}"]):
+        lists = fitted.adjusted(inference_gamma=gamma).recommend(k=max(cutoffs))
+        results[gamma] |= evaluate(
+            lists, served_log, k=cutoffs, repeats=fitted.record.task.repeats
+        ).summary
+        if _shortfall(results[gamma], limits) == 0:
+            results = {gamma: results[gamma]}  # the rest are less accurate
+            break
+    return _steered(fitted, results, limits, k, f"the lists of all {fitted.log.n_users:,} users")
+
+
+def _cutoffs(limits: list[_Limit], k: int) -> tuple[int, ...]:
+    return tuple(sorted({k, *(limit.k for limit in limits)}))
+
+
+def _try_exponents(model: Recommender, rows: Interactions, limits: list[_Limit], k: int) -> Results:
+    judging = Judging(_cutoffs(limits, k))
+    return {
         gamma: judge(model.adjusted(inference_gamma=gamma), rows, judging)[0].summary
         for gamma in _GAMMAS
     }
 
-    def shortfall(gamma: float) -> float:
-        return sum(max(one.excess(results[gamma]), 0) / (abs(one.bound) or 1) for one in limits)
 
+def _shortfall(summary: dict[str, float], limits: list[_Limit]) -> float:
+    return sum(max(limit.excess(summary), 0) / (abs(limit.bound) or 1) for limit in limits)
+
+
+def _steered(model: Model, results: Results, limits: list[_Limit], k: int, where: str) -> Model:
     def merit(gamma: float) -> float:
         """Recall within the budget, and below any recall outside it."""
-        if shortfall(gamma) > 0:
-            return -min(shortfall(gamma), sys.float_info.max)
-        return results[gamma][f"Recall@{k}"]
+        shortfall = _shortfall(results[gamma], limits)
+        return -min(shortfall, sys.float_info.max) if shortfall else results[gamma][f"Recall@{k}"]
 
-    best = choose(_GAMMAS, merit).candidate
-    shown = dict.fromkeys([*(limit.metric for limit in limits), f"Recall@{k}"])
-    figures = ", ".join(f"{metric} {results[best][metric]:.4g}" for metric in shown)
-    if shortfall(best) > 0:
+    best = choose(results, merit).candidate
+    figures = ", ".join(f"{limit.metric} {results[best][limit.metric]:.4g}" for limit in limits)
+    figures += f", and a held-out Recall@{k} of {results[best][f'Recall@{k}']:.4g}"
+    if _shortfall(results[best], limits) > 0:
         raise InputError(
-            f"No inference_gamma from 0 to {_GAMMAS[-1]:g} meets the budget on the "
-            f"{rows.n_users:,} validation users. The closest is {best:g}, with {figures}."
+            f"No inference_gamma from 0 to {_GAMMAS[-1]:g} meets the budget on {where}. The "
+            f"closest is {best:g}, with {figures}."
         )
-    logger.info("inference_gamma=%g meets the budget, with %s.", best, figures)
+    logger.info("inference_gamma=%g meets the budget on %s, with %s.", best, where, figures)
     return model.adjusted(inference_gamma=best)
-
-
-def fit_within_budget(model: Model, log: Interactions, budget: Sequence[str], k: int) -> Model:
-    """A model like this one, fitted on the whole log with the exponent that its end allows."""
-    check_budget(model, budget, k)
-
-    def steer(train: Interactions, validation: Interactions) -> dict[str, Any]:
-        trial = model.unfitted().fit(train, None if model.tunes_itself else validation)
-        steered = within_budget(trial, validation, budget, k)
-        return steered.chosen_options() | {"inference_gamma": steered.options.inference_gamma}
-
-    chosen = on_own_rows(model, log, steer)
-    if chosen is None:
-        raise InputError("There are too few rows to hold some out for the budget.")
-    return model.unfitted(**chosen).fit(log)

@@ -49,7 +49,7 @@ class Comparison:
         """By label: why a model's lists say nothing about it, so that it stands in no ranking."""
         k = self.judging.k[-1]
         reasons = {
-            outcome.label: degeneracy(outcome.pooled, k, outcome.record.personalised is not False)
+            outcome.label: degeneracy(outcome.pooled, k, bool(outcome.record.personalised))
             for outcome in self.finished
         }
         return {label: reason for label, reason in reasons.items() if reason}

@@ -204,3 +204,12 @@ def test_redirected_output_is_utf_8_whatever_the_systems_code_page(python):
     pda.MostPop().fit(rows).save("model.pda")
     code = "import sys; from pda_plugins.cli.app import main; sys.argv[1:] = {}; main()"
     assert "a,Идиот" in python(code.format(["recommend", "model.pda"]), PYTHONIOENCODING="cp1252")
+
+
+def test_a_budget_holds_for_the_lists_of_the_saved_model(cli, public_data):
+    data = public_data / "online-retail.parquet"
+    budget = ("-m", "AutoPDA(factors=8)", "--min-count", 60, "--budget", "PL<=20")
+    printed = cli("fit", data, *budget, "--out", "model.pda").err
+    model = pda.load("model.pda")
+    served = pda.evaluate(model.recommend(), model.log).summary["PL@20"]
+    assert served <= 20 and f"PL@20 {served:.4g}" in printed

@@ -19,11 +19,12 @@ def fitted(split):
 @pytest.mark.parametrize("name", REFERENCE)
 def test_the_papers_order_holds_on_real_logs(public_data, name):
     dataset, recalls = timestamped(name), dict.fromkeys(REFERENCE[name], 0.0)
-    for seed in range(3):
+    n_seeds = 1 if name == "Globo" else 3  # whose many users make one enough
+    for seed in range(n_seeds):
         (split,) = dataset.splits(seed)
         for model in recalls:
             fitted = getattr(pda, model)(seed=seed).fit(split.train, split.validation)
-            recalls[model] += recall(fitted, split) / 3
+            recalls[model] += recall(fitted, split) / n_seeds
     assert recalls["PDA"] > recalls["PD"] > recalls["BPRMF"]
     for model, reference in REFERENCE[name].items():
         assert recalls[model] >= 0.9 * reference

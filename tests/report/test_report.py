@@ -141,7 +141,7 @@ def test_seeds_may_choose_different_options(log):
     study = {"data": log, "models": "AutoPDA", "seeds": [0, 1]}
     (comparison,) = pda.run_study(study, workers=1).comparisons
     first, second = comparison.outcomes[0].fits
-    first.details["chosen"], second.details["chosen"] = {"half_life": 4}, {"inference_gamma": 2}
+    first.record.chosen, second.record.chosen = {"half_life": 4}, {"inference_gamma": 2}
     write_report("Title", [comparison], {}, Path())
     assert "half_life=[4, null], inference_gamma=[null, 2]" in Path("report.html").read_text()
 

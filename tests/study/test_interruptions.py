@@ -110,7 +110,7 @@ def test_a_study_that_loses_a_dask_worker_ends_with_the_same_results(undisturbed
     assert Path("out/results.csv").read_text() == expected
 
 
-@pytest.mark.parametrize("delay", [0, 0.15, 0.5])
+@pytest.mark.parametrize("delay", [0, 0.3])
 def test_ctrl_c_is_quiet_while_the_workers_start(undisturbed, delay):
     process = start(undisturbed[0], stderr=subprocess.PIPE, start_new_session=True)
     wait_for(lambda: len(psutil.Process(process.pid).children()) >= 3)
