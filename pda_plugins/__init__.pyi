@@ -8,7 +8,7 @@ from .data.profile import describe as describe
 from .data.reading import read_interactions as read_interactions
 from .data.reading import read_lists as read_lists
 from .data.scenarios import scenario as scenario
-from .data.splits import Split as Split
+from .data.split import Split as Split
 from .data.splits import leave_last_out as leave_last_out
 from .data.splits import random_split as random_split
 from .data.splits import rolling_splits as rolling_splits

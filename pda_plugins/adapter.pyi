@@ -11,7 +11,7 @@ from .data.limits import check_k as check_k
 from .data.overlap import pair_places as pair_places
 from .data.reading import read_interactions as read_interactions
 from .data.roles import has_refusals as has_refusals
-from .data.splits import Split as Split
+from .data.split import Split as Split
 from .data.splits import stage_split as stage_split
 from .data.strays import running_period as running_period
 from .data.timeline import stage_of as stage_of

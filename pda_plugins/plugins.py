@@ -66,8 +66,9 @@ def registered(kind: str) -> dict[str, Any]:
     """Everything of one kind ("model", "metric", "forecast" and so on), by name."""
     found: dict[str, Any] = {}
     for supplied in reversed(getattr(manager().hook, f"pda_{kind}s")()):
-        for name in supplied.keys() & found.keys():
-            raise InputError(f"Two plugins register a {kind} named {name!r}. Uninstall one.")
+        taken = sorted(supplied.keys() & found.keys())
+        if taken:
+            raise InputError(f"Two plugins register a {kind} named {taken[0]!r}. Uninstall one.")
         found.update(supplied)
     return found
 

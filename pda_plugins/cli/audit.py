@@ -32,12 +32,12 @@ def audit(
     from pda_plugins.report.tables import figure, remarks
     from pda_plugins.report.terminal import comparison_text, print_table
     from pda_plugins.study.auditing import audit_lists
-    from pda_plugins.study.cells import Judging
+    from pda_plugins.study.cells import ListRules
 
     files = {"train": train, "test": test, "validation": validation}
     if out is not None:
         check_folder(out, [*lists, *filter(None, files.values())])
-    judging = Judging(tuple(sorted(set(k or [20]))), "given", min_rating)
+    judging = ListRules(tuple(sorted(set(k or [20]))), "given", min_rating)
     list_options = {name.removeprefix("list_"): reading.pop(name) for name in flags.LISTS}
     comparison = audit_lists(lists, files, reading, judging, popularity, list_options, repeats)
     results = {outcome.label: outcome.pooled for outcome in comparison.outcomes}

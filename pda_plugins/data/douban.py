@@ -7,7 +7,7 @@ import numpy as np
 
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.reading import read_interactions
-from pda_plugins.data.splits import Split
+from pda_plugins.data.split import Split
 
 _FILES = ("train_with_time.txt", "valid.txt", "test.txt")
 

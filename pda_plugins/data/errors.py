@@ -3,7 +3,7 @@
 import difflib
 import importlib.util
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice
 from numbers import Integral, Real
 
@@ -21,10 +21,16 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(by_lowercase.values())}.")
 
 
+def check_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    unknown = [name for name in names if name not in known]
+    if unknown:
+        raise unknown_name(kind, unknown[0], known)
+
+
 def examples(values: Iterable[object]) -> str:
     """The first few values, for a message."""
     first = [repr(str(value)) for value in islice(values, 4)]
-    return ", ".join(first[:3] + ["..."] * (len(first) > 3))
+    return ", ".join([*first[:3], "..."] if len(first) > 3 else first)
 
 
 def install_command(extra: str) -> str:

@@ -15,7 +15,7 @@ from pda_plugins.data.columns import Column
 from pda_plugins.data.errors import InputError, check_count, check_share
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import Data, Table, read_interactions, read_log
-from pda_plugins.data.splits import Split
+from pda_plugins.data.split import Split
 from pda_plugins.data.values import refuse, to_numbers
 
 MAX_FOLDS = 1_000

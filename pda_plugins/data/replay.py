@@ -8,7 +8,8 @@ import numpy as np
 from pda_plugins.data.errors import InputError, check_count, check_share
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import Data, read_interactions
-from pda_plugins.data.splits import MAX_STEPS, Split
+from pda_plugins.data.split import Split
+from pda_plugins.data.splits import MAX_STEPS
 from pda_plugins.data.strays import running_period
 
 

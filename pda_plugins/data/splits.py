@@ -8,96 +8,22 @@ the future.
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, check_choice, check_count, check_share
 from pda_plugins.data.filters import core_rows, within
 from pda_plugins.data.horizons import Horizon, in_unit_of
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.overlap import held_apart
 from pda_plugins.data.reading import Data, read_interactions
+from pda_plugins.data.split import UNJUDGED, Split
 from pda_plugins.data.strays import running_period
 from pda_plugins.data.timeline import DEFAULT_STAGES, cut_stages, is_lopsided, stage_of
 from pda_plugins.data.times import Moment, show_moment, to_moment
 
-_HELD_OUT, _LEAST_HELD_OUT = 0.1, 0.02  # shares of the rows that a model chooses its options on
-_UNJUDGED = "held out with a new user or item"
 MAX_STEPS = 1_000
-
-
-class Split:
-    """Training, validation (or None) and test rows.
-
-    A held-out row whose user-item pair is in an earlier part is left out, unless `repeats` is True.
-    Parts that share whole rows are refused as a leak, unless `repeats=False` leaves those out too.
-
-    A splitter also fills in `description`, `dropped` (rows by cause) and `rows` (the positions in
-    the log of the three parts' rows). One of several folds has its number in `fold`.
-    """
-
-    def __init__(
-        self, train: Data, validation: Data | None, test: Data, *, repeats: bool | None = None
-    ) -> None:
-        training, given_test = read_interactions(train), read_interactions(test)
-        earlier: dict[str, Interactions | None] = {"training": training}
-        n_given, validating = len(given_test), None
-        if validation is not None:
-            validating = read_interactions(validation)
-            n_given += len(validating)
-            validating = held_apart("validation", validating, earlier, repeats)
-        testing = held_apart("test", given_test, earlier | {"validation": validating}, repeats)
-        cut_in_time, horizon = training.precedes(testing), None
-        if cut_in_time:
-            horizon = _span(training, testing)
-        training = replace(training, cut_in_time=cut_in_time, horizon=horizon, repeats=repeats)
-        self._hold(training, validating, testing)
-        self.dropped["repeated"] = n_given - len(testing) - len(validating or ())
-
-    @classmethod
-    def of_checked_parts(
-        cls, train: Interactions, validation: Interactions | None, test: Interactions
-    ) -> Self:
-        """For splitters, whose parts are apart by construction."""
-        split = cls.__new__(cls)
-        split._hold(train, validation, test)
-        return split
-
-    def _hold(
-        self, train: Interactions, validation: Interactions | None, test: Interactions
-    ) -> None:
-        self.train, self.validation, self.test = train, validation, test
-        self.description = "given split"
-        self.fold: int | None = None
-        self.dropped: dict[str, int] = {}
-        self.rows: tuple[Array, ...] = ()
-
-    @property
-    def test_users(self) -> pd.Index:
-        return self.test.user_ids
-
-    @property
-    def share_judged(self) -> float:
-        """The share of the held-out rows that training knows the user and the item of."""
-        n_kept = len(self.test) + len(self.validation or ())
-        return n_kept / (n_kept + self.dropped.get(_UNJUDGED, 0))
-
-    def __repr__(self) -> str:
-        validating = 0 if self.validation is None else self.validation.n_users
-        dropped = ", ".join(f"{count:,} {cause}" for cause, count in self.dropped.items() if count)
-        text = (
-            f"{self.description}: {len(self.train):,} training rows ({self.train.n_users:,} users, "
-            f"{self.train.n_items:,} items), {validating:,} validation users, "
-            f"{self.test.n_users:,} test users. Dropped rows: {dropped or 'none'}."
-        )
-        if self.train.cut_in_time and _UNJUDGED in self.dropped:
-            text += f" It judges {self.share_judged:.0%} of the held-out rows."
-        if self.train.repeats:
-            text += " Repeats count as hits."
-        return text
 
 
 def stage_split(
@@ -270,27 +196,6 @@ def leave_last_out(
     return _by_row(log, rows, part, min_count, "last item left out", repeats)
 
 
-def hold_out(log: Interactions, seed: int) -> tuple[Interactions, Interactions]:
-    """Hold out rows that are like those ahead of the log, to choose options on.
-
-    These are its latest tenth, or less for a short horizon. Where time is not what is tested, they
-    are a random tenth.
-    """
-    repeats = bool(log.repeats)
-    if log.timestamps is None or log.cut_in_time is False:
-        if repeats and log.timestamps is not None:
-            split = leave_last_out(log, seed=seed, validation=False, repeats=True)
-        else:
-            split = random_split(log, _HELD_OUT, validation_share=0, seed=seed)
-        return split.train, split.test
-    times = (log if repeats else log.distinct).times("Holding out rows")
-    cut, latest_cut = np.quantile(times, [1 - _HELD_OUT, 1 - _LEAST_HELD_OUT])
-    if log.horizon is not None:
-        cut = np.clip(running_period(times).last - log.horizon, cut, latest_cut)
-    split = time_split(log, float(cut), validation_share=0, repeats=repeats)
-    return replace(split.train, horizon=log.horizon), split.test
-
-
 def _counted(log: Interactions, repeats: bool) -> Array:
     """The positions of the rows that a split deals out, by user, then item."""
     return log.pair_order() if repeats else log.first_rows()
@@ -301,12 +206,6 @@ def _core(log: Interactions, rows: Array, min_count: int, repeats: bool) -> Arra
     if not repeats:
         return core_rows(log, rows, min_count)
     return within(log, core_rows(log, rows[log.at(rows).first_rows()], min_count), rows)
-
-
-def _span(train: Interactions, test: Interactions) -> float | None:
-    """The time from the end of the training rows to the end of the test rows."""
-    ends = [running_period(part.times("A split in time")).last for part in (train, test)]
-    return float(ends[1] - ends[0]) if ends[1] > ends[0] else None
 
 
 def _rng(seed: int) -> np.random.Generator:
@@ -338,7 +237,7 @@ def _filter(
     core = _core(log, train, min_count, repeats)
     kept = [within(log, core, rows) for rows in held_out]
     dropped["below min_count"] = dropped.get("below min_count", 0) + len(train) - len(core)
-    dropped[_UNJUDGED] = sum(map(len, held_out)) - sum(map(len, kept))
+    dropped[UNJUDGED] = sum(map(len, held_out)) - sum(map(len, kept))
     return [core, *kept]
 
 

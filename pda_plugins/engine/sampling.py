@@ -14,7 +14,7 @@ import numpy as np
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.engine.compiling import kernel
 from pda_plugins.engine.hashing import STEP, below
-from pda_plugins.engine.threads import Run
+from pda_plugins.engine.threads import Starmap
 
 SAMPLE = np.dtype(
     [
@@ -61,7 +61,7 @@ class Sampler:
         room = min(self.n_items / _MIN_BLOCK_ITEMS, (len(self.stages) / _MIN_CELL_SAMPLES) ** 0.5)
         self.n_blocks = 1 << int(np.log2(np.clip(room, 1, _MAX_BLOCKS)))
 
-    def draw(self, rng: np.random.Generator, item_order: Array, run: Run) -> Iterator[Sweep]:
+    def draw(self, rng: np.random.Generator, item_order: Array, run: Starmap) -> Iterator[Sweep]:
         """As many samples as there are rows. Item block `b` is the `b`th part of `item_order`."""
         if not len(self._users):
             return

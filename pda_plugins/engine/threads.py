@@ -14,11 +14,11 @@ import numba
 import scipy.linalg  # noqa: F401  (loads the BLAS that Numba calls, so that it can be limited)
 from threadpoolctl import ThreadpoolController
 
-Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+Starmap = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
 
 @contextmanager
-def workers(threads: int | None) -> Iterator[Run]:
+def workers(threads: int | None) -> Iterator[Starmap]:
     """Give a `starmap` that returns a list, over this many threads (None: every usable core)."""
     threads = threads or numba.config.NUMBA_NUM_THREADS
     with ThreadPoolExecutor(threads) as pool:

@@ -22,7 +22,7 @@ from pda_plugins.report import figures, tables
 from pda_plugins.report.analysis import Analysis
 from pda_plugins.report.effects import option_effects
 from pda_plugins.report.findings import data_findings, model_findings
-from pda_plugins.report.tables import Table
+from pda_plugins.report.tables import ShownTable
 from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.outcomes import Outcome
 
@@ -34,7 +34,7 @@ class Section:
     comparison: Comparison
     folder: Path
     findings: list[str] = field(default_factory=list)
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: dict[str, ShownTable] = field(default_factory=dict)
     images: dict[str, str] = field(default_factory=dict)
     analysis: Analysis | None = None
     exhibits: dict[str, str] = field(default_factory=dict)  # headings of what stands first, by name
@@ -45,7 +45,7 @@ class Section:
         self.exhibits[name] = heading
         return name
 
-    def add_table(self, name: str, table: Table) -> None:
+    def add_table(self, name: str, table: ShownTable) -> None:
         self.tables[name] = table
         write_csv(
             table.cells if table.values is None else table.values, self.folder / f"{name}.csv"

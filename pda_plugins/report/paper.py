@@ -9,7 +9,7 @@ from pda_plugins.report.analysis import Analysis
 from pda_plugins.report.page import Section
 from pda_plugins.report.paper_tables import claims_table, paper_tables
 from pda_plugins.report.publishing import StudyResults, run_into
-from pda_plugins.report.tables import Table
+from pda_plugins.report.tables import ShownTable
 from pda_plugins.report.terminal import table_text
 from pda_plugins.study.paper import paper_models
 from pda_plugins.study.planning import Plan
@@ -35,7 +35,7 @@ def run_paper(
     if not is_douban:
         figures["Figure 6: PDA with finer forecasts"] = paper_figures.substages
 
-    def tables_of(analysis: Analysis) -> dict[str, Table]:
+    def tables_of(analysis: Analysis) -> dict[str, ShownTable]:
         return paper_tables(analysis, is_douban) | {_CLAIMS: claims_table(analysis)}
 
     def add_exhibits(section: Section) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pda_plugins.evaluation.uncertainty import LEVEL
 from pda_plugins.report.analysis import Analysis
-from pda_plugins.report.tables import Table, figure
+from pda_plugins.report.tables import ShownTable, figure
 from pda_plugins.study.evidence import Verdict, compare, sample_of
 from pda_plugins.study.paper import FORECASTS, SUBSTAGES
 
@@ -48,7 +48,7 @@ def _gain_of_pd(accuracy: pd.DataFrame) -> pd.DataFrame:
     return accuracy.assign(**means)
 
 
-def _table(ours: pd.DataFrame, published: pd.DataFrame | None) -> Table:
+def _table(ours: pd.DataFrame, published: pd.DataFrame | None) -> ShownTable:
     def cells(values: pd.DataFrame) -> pd.DataFrame:
         def show(metric: str, value: float) -> str:
             is_percent = (metric.startswith("RI") or "@" not in metric) and pd.notna(value)
@@ -62,10 +62,10 @@ def _table(ours: pd.DataFrame, published: pd.DataFrame | None) -> Table:
             " (-)", ""
         )
         ours = ours.join(published.add_suffix(" published"))
-    return Table(*(part.rename_axis("Model").reset_index() for part in (shown, ours)))
+    return ShownTable(*(part.rename_axis("Model").reset_index() for part in (shown, ours)))
 
 
-def paper_tables(analysis: Analysis, is_douban: bool) -> dict[str, Table]:
+def paper_tables(analysis: Analysis, is_douban: bool) -> dict[str, ShownTable]:
     """By heading. For Douban, each cell has the published figure in brackets."""
     means = analysis.means
     first = means.loc[list(DECONFOUNDING), _columns(_ACCURACY)]
@@ -82,7 +82,7 @@ def paper_tables(analysis: Analysis, is_douban: bool) -> dict[str, Table]:
         "Table 2: adjusting by (a) the last stage or (b) the linear forecast",
         "Table 3: PDA's improvement over BPRMF, averaged over the top 20 and top 50",
     )
-    note = "; published figures in brackets" * is_douban
+    note = "; published figures in brackets" if is_douban else ""
     ours = (_gain_of_pd(first), second, third)
     return {
         heading + note: _table(own, theirs if is_douban else None)
@@ -90,9 +90,9 @@ def paper_tables(analysis: Analysis, is_douban: bool) -> dict[str, Table]:
     }
 
 
-def claims_table(analysis: Analysis) -> Table:
+def claims_table(analysis: Analysis) -> ShownTable:
     columns = ["The paper's claim", "here", "evidence"]
-    return Table(pd.DataFrame(_claims(analysis), columns=columns), left=3)
+    return ShownTable(pd.DataFrame(_claims(analysis), columns=columns), left=3)
 
 
 def _claims(analysis: Analysis) -> Iterator[tuple[str, str, str]]:

@@ -30,7 +30,7 @@ MARK = (
 )
 
 
-class Table(NamedTuple):
+class ShownTable(NamedTuple):
     """`cells` are text, as shown; `values` are the unrounded figures, where there are any.
 
     The first `left` columns are text, and align left.
@@ -64,7 +64,7 @@ def figure(metric: str, value: float) -> str:
     return f"{value:.1f}" if metric.startswith("PL") else f"{value:.4f}"
 
 
-def results_table(comparison: Comparison, k: int) -> Table:
+def results_table(comparison: Comparison, k: int) -> ShownTable:
     summaries = {outcome.label: outcome.pooled.summary for outcome in comparison.finished}
     values = pd.DataFrame(summaries).T.rename_axis("model")
     cells = {f"Top {k}": list(summaries)}
@@ -77,19 +77,19 @@ def results_table(comparison: Comparison, k: int) -> Table:
                 cells[name] = [cell + mark for cell, mark in zip(cells[name], marks, strict=True)]
     order = [name for name in (f"Top {k}", *_HEADLINE, "RMSE") if name in cells]
     at_k = [name for name in values if name.endswith(f"@{k}") or "@" not in name]
-    return Table(pd.DataFrame(cells)[order], values[at_k].reset_index())
+    return ShownTable(pd.DataFrame(cells)[order], values[at_k].reset_index())
 
 
-def steps_table(comparison: Comparison) -> Table | None:
+def steps_table(comparison: Comparison) -> ShownTable | None:
     metric = f"Recall@{comparison.judging.k[0]}"
     values = comparison.by_step(metric)
     if values is None:
         return None
     cells = values.map(lambda value: figure(metric, value)).rename_axis(f"{metric} by step")
-    return Table(cells.reset_index(), values.reset_index())
+    return ShownTable(cells.reset_index(), values.reset_index())
 
 
-def training_table(comparison: Comparison, with_seconds: bool = False) -> Table:
+def training_table(comparison: Comparison, with_seconds: bool = False) -> ShownTable:
     """Where folds or seeds differ, their range."""
 
     def span(outcome: Outcome, key: str) -> str:
@@ -105,10 +105,10 @@ def training_table(comparison: Comparison, with_seconds: bool = False) -> Table:
         if with_seconds:
             row["fit s"] = f"{sum(fit.seconds['fit'] for fit in outcome.fits):.1f}"
         rows.append(row)
-    return Table(pd.DataFrame(rows), left=2)
+    return ShownTable(pd.DataFrame(rows), left=2)
 
 
-def uncertainty_table(analysis: Analysis, metric: str) -> Table:
+def uncertainty_table(analysis: Analysis, metric: str) -> ShownTable:
     values, rows = analysis.uncertainty[metric], []
     for label, row in values.iterrows():
         compared = label != analysis.baseline and math.isfinite(row.change)
@@ -126,10 +126,10 @@ def uncertainty_table(analysis: Analysis, metric: str) -> Table:
                 "p (Holm)": p_value,
             }
         )
-    return Table(pd.DataFrame(rows), values.rename_axis("model").reset_index())
+    return ShownTable(pd.DataFrame(rows), values.rename_axis("model").reset_index())
 
 
-def effects_table(effects: list[Effect]) -> Table:
+def effects_table(effects: list[Effect]) -> ShownTable:
     names = pd.DataFrame(
         {"Model": e.model, "option": e.option, "values": ", ".join(map(str, e.values))}
         for e in effects
@@ -138,7 +138,7 @@ def effects_table(effects: list[Effect]) -> Table:
     shown = pd.DataFrame({m: [figure(m, value) for value in largest[m]] for m in largest})
     flips = list(map(_flips, effects))
     cells, values = (names.join(part).assign(flips=flips) for part in (shown, largest))
-    return Table(cells, values, left=3)
+    return ShownTable(cells, values, left=3)
 
 
 def _flips(effect: Effect) -> str:
@@ -151,18 +151,18 @@ def _count(value: float) -> str:
     return f"{value:,.0f}" if float(value).is_integer() else figure("", value)
 
 
-def profile_table(profile: dict[str, float]) -> Table:
+def profile_table(profile: dict[str, float]) -> ShownTable:
     values = pd.DataFrame(
         {"Trait": [n.replace("_", " ") for n in profile], "Value": list(profile.values())}
     )
-    return Table(values.assign(Value=values["Value"].map(_count)), values)
+    return ShownTable(values.assign(Value=values["Value"].map(_count)), values)
 
 
-def drift_table(drift: pd.DataFrame) -> Table:
+def drift_table(drift: pd.DataFrame) -> ShownTable:
     values = drift.reset_index().set_axis(
         ["Stage", "rows", "drift from previous", "from first"], axis=1
     )
-    return Table(values.map(_count), values)
+    return ShownTable(values.map(_count), values)
 
 
 def amiss(counts: dict[str, float]) -> str:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from pda_plugins.report.tables import (
     LEGEND,
     MARK,
-    Table,
+    ShownTable,
     remarks,
     results_table,
     steps_table,
@@ -19,7 +19,7 @@ from pda_plugins.study.planning import Plan
 from pda_plugins.study.store import Store
 
 
-def table_text(table: Table) -> str:
+def table_text(table: ShownTable) -> str:
     """Aligned columns, never cut short, and an empty line."""
     rows = [list(table.cells.columns), *table.cells.to_numpy().tolist()]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
@@ -36,7 +36,7 @@ def table_text(table: Table) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
-    print(table_text(Table(pd.DataFrame(list(rows), columns=list(header)), left=left)))
+    print(table_text(ShownTable(pd.DataFrame(list(rows), columns=list(header)), left=left)))
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -77,7 +77,9 @@ def plan_text(plan: Plan, store: Store | None) -> str:
             )
             for v in variants
         ]
-        table = Table(pd.DataFrame(rows, columns=["Model", "tuning", "cells", "stored"]), left=2)
+        table = ShownTable(
+            pd.DataFrame(rows, columns=["Model", "tuning", "cells", "stored"]), left=2
+        )
         parts.append(f"{name}\n{plan.split_notes[name][plan.seeds[0]][-1]}\n\n{table_text(table)}")
     seeds = ", ".join(map(str, plan.seeds))
     return "\n".join(

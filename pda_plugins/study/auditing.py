@@ -12,7 +12,7 @@ from pda_plugins.data.filters import read_held_out
 from pda_plugins.data.reading import read_interactions, read_lists
 from pda_plugins.evaluation.degeneracy import with_signs
 from pda_plugins.evaluation.evaluator import evaluate, lists_are_for_repeats
-from pda_plugins.study.cells import Fit, Judging, Variant
+from pda_plugins.study.cells import Fit, ListRules, Variant
 from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.outcomes import Outcome, Run
 
@@ -21,7 +21,7 @@ def audit_lists(
     paths: Sequence[Path],
     log_files: Mapping[str, Path | None],
     columns: dict[str, Any],
-    judging: Judging,
+    judging: ListRules,
     popularity: str,
     list_options: dict[str, Any],
     repeats: bool | None = None,

@@ -18,7 +18,7 @@ from pda_plugins.evaluation.metric import by_result_name
 from pda_plugins.models.contract.choosing import choose
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.refitting import on_own_rows
-from pda_plugins.study.cells import Judging
+from pda_plugins.study.cells import ListRules
 from pda_plugins.study.judge import judge
 
 # All are tried, since bias need not be monotone in the exponent.
@@ -93,14 +93,12 @@ def fit_within_budget(model: Model, log: Interactions, budget: Sequence[str], k:
         raise InputError("There are too few rows to hold some out for the budget.")
     chosen, results = found
     fitted, cutoffs = model.unfitted(**chosen).fit(log), _cutoffs(limits, k)
-    served_log = replace(
-        fitted.log, cut_in_time=fitted.record.task.has_future and log.timestamps is not None
-    )
+    # As a cut in time, the log also gives the figures by recent popularity.
+    has_times, repeats = log.timestamps is not None, fitted.record.task.repeats
+    served_log = replace(fitted.log, cut_in_time=has_times, repeats=repeats)
     for gamma in sorted(results, key=lambda gamma: -results[gamma][f"Recall@{k}"]):
         lists = fitted.adjusted(inference_gamma=gamma).recommend(k=max(cutoffs))
-        results[gamma] |= evaluate(
-            lists, served_log, k=cutoffs, repeats=fitted.record.task.repeats
-        ).summary
+        results[gamma] |= evaluate(lists, served_log, k=cutoffs).summary
         if _shortfall(results[gamma], limits) == 0:
             results = {gamma: results[gamma]}  # the rest are less accurate
             break
@@ -112,7 +110,7 @@ def _cutoffs(limits: list[_Limit], k: int) -> tuple[int, ...]:
 
 
 def _try_exponents(model: Recommender, rows: Interactions, limits: list[_Limit], k: int) -> Results:
-    judging = Judging(_cutoffs(limits, k))
+    judging = ListRules(_cutoffs(limits, k))
     return {
         gamma: judge(model.adjusted(inference_gamma=gamma), rows, judging)[0].summary
         for gamma in _GAMMAS

@@ -65,7 +65,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Judging:
+class ListRules:
     """How lists are made and judged, for all models alike."""
 
     k: tuple[int, ...] = (20,)
@@ -84,7 +84,7 @@ class Cell:
     seed: int
     variant: Variant
     factors: int
-    judging: Judging
+    judging: ListRules
     versions: dict[str, str]
 
     @cached_property

@@ -14,7 +14,7 @@ from pda_plugins.evaluation.degeneracy import degeneracy
 from pda_plugins.evaluation.evaluator import Evaluation
 from pda_plugins.evaluation.significance import SIGNIFICANT, lower_than_highest
 from pda_plugins.evaluation.uncertainty import Sample
-from pda_plugins.study.cells import Fit, Judging
+from pda_plugins.study.cells import Fit, ListRules
 from pda_plugins.study.evidence import Verdict, compare, sample_of
 from pda_plugins.study.outcomes import Outcome, agreed
 
@@ -27,7 +27,7 @@ class Comparison:
     log: Interactions
     split: str = ""
     outcomes: list[Outcome] = field(default_factory=list)
-    judging: Judging = field(default_factory=Judging)
+    judging: ListRules = field(default_factory=ListRules)
     baseline: str | None = None
     source: dict[str, Any] = field(default_factory=dict)
     _samples: dict[str, Sample] = field(default_factory=dict, init=False, repr=False)

@@ -24,7 +24,7 @@ from pda_plugins.data.reading import ANY_RATING, read_interactions
 from pda_plugins.data.replay import Replay, replay_split
 from pda_plugins.data.scenarios import scenario
 from pda_plugins.data.sources import File, resolve
-from pda_plugins.data.splits import Split
+from pda_plugins.data.split import Split
 from pda_plugins.study.definition import DataSection, SplitSection
 
 _PARTS = ("log", "train", "validation", "test")

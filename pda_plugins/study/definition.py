@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.data.errors import InputError, check_known
 from pda_plugins.data.limits import MAX_K
 
 _MAX_FILE_BYTES = 1_000_000
@@ -47,8 +47,7 @@ class Section(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return {next(iter(cls.model_fields)): given}
-        for key in given.keys() - cls.model_fields.keys():
-            raise unknown_name("key", key, cls.model_fields)
+        check_known("key", given, cls.model_fields)
         return given
 
 

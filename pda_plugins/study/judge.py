@@ -6,7 +6,7 @@ from pda_plugins.data.interactions import Interactions
 from pda_plugins.evaluation.degeneracy import with_signs
 from pda_plugins.evaluation.evaluator import Evaluation, evaluate
 from pda_plugins.models.contract.recommender import Recommender
-from pda_plugins.study.cells import Judging
+from pda_plugins.study.cells import ListRules
 
 
 def hides_seen(model: Recommender, train: Interactions) -> bool:
@@ -17,7 +17,7 @@ def hides_seen(model: Recommender, train: Interactions) -> bool:
 def judge(
     model: Recommender,
     rows: Interactions,
-    judging: Judging,
+    judging: ListRules,
     hidden: Interactions | None = None,
     with_degeneracy: bool = False,
 ) -> tuple[Evaluation, dict[str, float]]:

@@ -54,7 +54,7 @@ def paper_models(full: bool, device: str, with_substages: bool) -> list[dict[str
         *(plain(f"PDA {way}", "PDA", exponents, forecast=name) for way, name in FORECASTS.items()),
         *(
             plain(f"PDA N={n}", "PDA", exponents, forecast="substage", n_substages=n)
-            for n in SUBSTAGES * with_substages
+            for n in (SUBSTAGES if with_substages else ())
         ),
         {"model": "DecayPop"},
         {"model": "AutoPDA"},

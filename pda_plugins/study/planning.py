@@ -11,9 +11,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pda_plugins.data.errors import InputError, unknown_name
-from pda_plugins.data.splits import Split
-from pda_plugins.study.cells import Cell, Judging, Variant, content_key
+from pda_plugins.data.errors import InputError, check_known, unknown_name
+from pda_plugins.data.split import Split
+from pda_plugins.study.cells import Cell, ListRules, Variant, content_key
 from pda_plugins.study.code import code_digest
 from pda_plugins.study.datasets import Dataset, Source
 from pda_plugins.study.definition import ModelSection, parse_study, read_definition
@@ -39,7 +39,7 @@ class Plan:
         self.study = parse_study(read_definition(study) if is_file else study)
         self._name_keys = name_keys
         self.seeds = list(dict.fromkeys(self.study.seeds))
-        self.judging = Judging(
+        self.judging = ListRules(
             tuple(sorted(set(self.study.k))), self.study.ties, self.study.min_rating
         )
         named = [getattr(section, part) for section in self.study.data for part in _DATA_PARTS]
@@ -78,8 +78,7 @@ class Plan:
         ).items():
             if times > 1:
                 raise InputError(f"{name} is set twice, among the text, options, grid and tune.")
-        for name in set(entry.data or ()) - self.variants.keys():
-            raise unknown_name("data set", name, self.variants)
+        check_known("data set", entry.data or (), self.variants)
         _check_size(math.prod(map(len, entry.grid.values())) * len(self.seeds) + len(self._entries))
         tuning = self.study.tuning
         if entry.tuning is not None:

@@ -1,4 +1,4 @@
-"""Judging what a running system would have served: lists, then the step's rows, and so on."""
+"""ListRules what a running system would have served: lists, then the step's rows, and so on."""
 
 import time
 from dataclasses import replace
@@ -18,7 +18,7 @@ from pda_plugins.evaluation.pooling import pool_steps
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.refitting import choose_and_refit
 from pda_plugins.models.families.popular import DecayPop
-from pda_plugins.study.cells import Judging
+from pda_plugins.study.cells import ListRules
 from pda_plugins.study.judge import hides_seen
 
 
@@ -31,7 +31,7 @@ class Replayed(NamedTuple):
     seconds: dict[str, float]
 
 
-def replay(unfitted: Recommender, split: Replay, judging: Judging) -> Replayed:
+def replay(unfitted: Recommender, split: Replay, judging: ListRules) -> Replayed:
     start = time.perf_counter()
     model = first = choose_and_refit(unfitted, split.train)
     seconds = {"fit": time.perf_counter() - start, "rank": 0.0, "update": 0.0}
@@ -57,7 +57,7 @@ def replay(unfitted: Recommender, split: Replay, judging: Judging) -> Replayed:
 
 
 def _judge_step(
-    model: Recommender, fallback: Recommender, rows: Interactions, judging: Judging
+    model: Recommender, fallback: Recommender, rows: Interactions, judging: ListRules
 ) -> Evaluation:
     """A user for whom the model has no list gets the fallback's."""
     past, users, k = fallback.log, rows.user_ids, max(judging.k)

@@ -48,13 +48,13 @@ def parse_model(text: str) -> ModelSpec:
         source = opening[0].replace(":", ".") + opening.string[opening.end() :]
         return _spec(ast.parse(source, mode="eval").body)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        cut_at_a_comma = "(" in text and ")" not in text
-        raise InputError(
+        message = (
             f"Cannot read the model {text!r:.100}. Write a name, then each option once with a "
             "plain value, as in 'PDA(gamma=0.1, forecast=decay)' or 'cornac:BPR(k=32)'."
-            + " Inside YAML's [...] or {...}, quote it."
-            * cut_at_a_comma
-        ) from None
+        )
+        if "(" in text and ")" not in text:  # it was cut at a comma
+            message += " Inside YAML's [...] or {...}, quote it."
+        raise InputError(message) from None
 
 
 def _spec(node: ast.expr) -> ModelSpec:
@@ -86,8 +86,9 @@ def build_model(text: str, options: dict[str, Any] | None = None, /, **shared: A
     `shared` may hold `seed`, `threads`, `progress` and `factors`. Among `options`, `model.NAME`
     goes to a wrapped model.
     """
-    for name in shared.keys() - {"seed", "threads", "progress", "factors"}:
-        raise InputError(f"Write {name} into the model's text, as in 'PDA(gamma=0.1)'.")
+    own = [name for name in shared if name not in ("seed", "threads", "progress", "factors")]
+    if own:
+        raise InputError(f"Write {own[0]} into the model's text, as in 'PDA(gamma=0.1)'.")
     return _build(parse_model(text), options or {}, shared)
 
 

@@ -17,7 +17,7 @@ from pda_plugins.models.contract.choosing import Best
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.record import FitRecord
 from pda_plugins.models.contract.refitting import on_own_rows
-from pda_plugins.study.cells import Cell, Judging
+from pda_plugins.study.cells import Cell, ListRules
 from pda_plugins.study.definition import Range, Tuning
 from pda_plugins.study.judge import judge
 
@@ -108,7 +108,7 @@ class Tuned(NamedTuple):
 
 def search(
     cell: Cell,
-    try_out: Callable[[dict[str, Any], Judging], Evaluation],
+    try_out: Callable[[dict[str, Any], ListRules], Evaluation],
     keep: Callable[[], None] = lambda: None,
 ) -> Tuned:
     """The best options by what `try_out` makes of them. `keep` follows each trial that leads."""
@@ -156,7 +156,7 @@ def fit_tuned(
         def fitted(options: str) -> Recommender:
             return build(json.loads(options)).fit(inner, rows)
 
-        def try_out(options: dict[str, Any], judging: Judging) -> Evaluation:
+        def try_out(options: dict[str, Any], judging: ListRules) -> Evaluation:
             trained, adjusted = divide(options)
             models["latest"] = fitted(json.dumps(trained)).adjusted(**adjusted)
             return judge(models["latest"], rows, judging)[0]

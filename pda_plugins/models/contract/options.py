@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from pda_plugins.data.errors import InputError, unknown_name
+from pda_plugins.data.errors import InputError, check_known
 from pda_plugins.data.horizons import checked_horizon
 from pda_plugins.data.timeline import MAX_STAGES
 
@@ -29,9 +29,7 @@ class Options(BaseModel):
         cls, model: str, given: dict[str, Any], spelling: dict[str, str] | None = None
     ) -> Self:
         """Check the options. `spelling` gives the names that the user knows them by."""
-        unknown = [name for name in given if name not in cls.model_fields]
-        if unknown:
-            raise unknown_name(f"{model} option", unknown[0], cls.model_fields)
+        check_known(f"{model} option", given, cls.model_fields)
         # Tuners hand over NumPy scalars, and whole numbers as floats.
         plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()}
         plain |= {name: int(v) for name, v in plain.items() if type(v) is float and v.is_integer()}
@@ -56,10 +54,10 @@ class Options(BaseModel):
         """Check options that are given under a framework's names."""
         spelling = cls.spelling(renamed)
         ours = {theirs: name for name, theirs in spelling.items()}
-        for name in given.keys() - ours.keys():
-            if name in spelling:
+        for name in given:
+            if name in spelling and name not in ours:
                 raise InputError(f"Here, {model}'s option {name!r} is called {spelling[name]!r}.")
-            raise unknown_name(f"{model} option", name, ours)
+        check_known(f"{model} option", given, ours)
         return cls.parse(model, {ours[name]: value for name, value in given.items()}, spelling)
 
 

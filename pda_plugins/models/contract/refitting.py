@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from pda_plugins.data.errors import InputError
+from pda_plugins.data.holding_out import hold_out
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.splits import hold_out
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.record import Task
 
