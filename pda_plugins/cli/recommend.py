@@ -43,6 +43,7 @@ def recommend(
 ) -> None:
     """Print each user's top k items as CSV. --item and the like describe --history and --counts."""
     from pda_plugins import InputError, load
+    from pda_plugins.data.new_rows import options_for
     from pda_plugins.data.writing import check_replaceable, to_csv, write_csv
     from pda_plugins.models.parts.composed import Composed
     from pda_plugins.report.machine import print_json
@@ -55,19 +56,20 @@ def recommend(
     is_described = any(value is not None for value in reading.values())
     if is_described and history is None and counts is None:
         raise InputError("The flags for reading a log need --history or --counts.")
+    as_the_log = options_for(model.log, reading)
     if counts is not None or inference_gamma is not None:
         if not isinstance(model, Composed):
             raise InputError(
                 f"{model} has no forecast to steer. Give it fresh rows with pda update."
             )
-        fresh = flags.read_log(counts, **reading) if counts and is_described else counts
+        fresh = flags.read_log(counts, **as_the_log) if counts and is_described else counts
         steering = {} if inference_gamma is None else {"inference_gamma": inference_gamma}
         model = model.with_forecast(fresh, **steering)
     lists = model.recommend(
         user or None,
         k,
         unknown=unknown,
-        history=None if history is None else flags.read_log(history, **reading),
+        history=None if history is None else flags.read_log(history, **as_the_log),
         exclude_items=_items_named(exclude_items, model) if exclude_items else None,
     )
     if out is not None:

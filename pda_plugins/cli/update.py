@@ -17,16 +17,16 @@ def update(
 ) -> None:
     """Bring a model file up to date with new rows, users and items."""
     from pda_plugins import load
+    from pda_plugins.data.new_rows import options_for
     from pda_plugins.data.writing import locked
     from pda_plugins.models.contract.storage import check_target
 
     target = out or file
     check_target(target)
-    new_rows = flags.read_log(rows, **reading)
     # Of two updates at once, the later would otherwise drop the rows of the earlier.
     with locked(target.with_name(f".{target.name}.lock"), target):
         before = load(file)
-        after = before.update(new_rows)
+        after = before.update(flags.read_log(rows, **options_for(before.log, reading)))
         after.save(target)
     old, new = before.log, after.log
     print(

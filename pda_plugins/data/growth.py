@@ -38,8 +38,11 @@ class Growth:
 
 
 def grow(log: Interactions, new_rows: Interactions) -> Growth:
-    """Append the rows that the log does not have yet."""
-    _check_columns(log, new_rows)
+    """Append the rows that the log does not have yet. If they have no ratings, it loses its own."""
+    new_rows = new_rows.take(np.arange(len(new_rows)))  # only ids with rows join the catalogue
+    if not len(new_rows):
+        return _appended(log, replace(log.at(np.arange(0)), disliked=new_rows.disliked))
+    _check_times(log, new_rows)
     check_rows(len(log) + len(new_rows), "The updated log")
     user_codes, user_ids = append_ids(log.user_ids, new_rows.user_ids)
     item_codes, item_ids = append_ids(log.item_ids, new_rows.item_ids)
@@ -63,13 +66,9 @@ def grow_catalogue(log: Interactions, item_ids: pd.Index) -> Growth:
     )
 
 
-def _check_columns(log: Interactions, rows: Interactions) -> None:
-    for name in ("ratings", "timestamps"):
-        if getattr(log, name) is not None and getattr(rows, name) is None:
-            raise InputError(
-                f"The model's log has {name}, and the new rows have none. Add that column to "
-                "them, or leave it out when you fit."
-            )
+def _check_times(log: Interactions, rows: Interactions) -> None:
+    if log.timestamps is not None and rows.timestamps is None:
+        raise InputError("The model's log has timestamps, and the new rows have none. Add them.")
     if log.timestamps is not None and rows.timestamps is not None:
         old, new = np.median(log.timestamps[:: len(log) // 1000 + 1]), np.median(rows.timestamps)
         if ticks_per_second(old) != ticks_per_second(new) or min(old, new) < 1e6 < 1e8 < max(
@@ -93,6 +92,8 @@ def _without_known_rows(log: Interactions, rows: Interactions) -> Interactions:
     if not may_be_known.any():
         return rows
     old = log.at(np.flatnonzero(log.timestamps >= rows.timestamps[may_be_known].min()))
+    if rows.ratings is None:
+        old = replace(old, ratings=None)
     doubtful = rows.at(np.flatnonzero(may_be_known))
     is_known = may_be_known.copy()
     is_known[may_be_known] = _as_index(doubtful).isin(_as_index(old))

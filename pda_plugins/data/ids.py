@@ -12,12 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.data.errors import InputError
 
 
 def as_ids(values: Any) -> pd.Index:
     """One id or many, as an index."""
     if isinstance(values, pd.Index):
         return values
+    if isinstance(values, pd.DataFrame):  # which would give the names of its columns
+        raise InputError("Give ids as a list or as one column of a table, not as the whole table.")
     if not pd.api.types.is_list_like(values):
         values = [values]
     elif not hasattr(values, "dtype"):

@@ -31,7 +31,7 @@ class Interactions:
     whether it is one `cut_in_time`, the `horizon` that its held-out rows span, and whether
     `repeats` count there. Each is None where it is unknown.
 
-    `disliked` has the rows that `min_train_rating` left out. They teach nothing, but count as seen.
+    `disliked` has the rows below `min_rating`. They teach nothing, but count as seen.
     """
 
     users: Array
@@ -44,6 +44,7 @@ class Interactions:
     cut_in_time: bool | None = None
     horizon: float | None = None
     repeats: bool | None = None
+    min_rating: float | None = None
     disliked: "Interactions | None" = None
 
     @classmethod
@@ -248,10 +249,11 @@ class Interactions:
             return Rows.empty(self.n_users)
         return self.disliked.recoded(self.user_ids, self.item_ids)
 
-    def keeping(self, is_liked: Array) -> Self:
+    def rated_from(self, min_rating: float, is_liked: Array) -> Self:
         """These rows, with the others as `disliked`."""
         disliked = None if is_liked.all() else replace(self, disliked=None).take(~is_liked)
-        return replace(self.take(is_liked), disliked=joined_pairs(self.disliked, disliked))
+        all_disliked = joined_pairs(self.disliked, disliked)
+        return replace(self.take(is_liked), min_rating=float(min_rating), disliked=all_disliked)
 
     def recoded(self, user_ids: pd.Index, item_ids: pd.Index) -> Rows:
         """Each user's distinct items in another numbering, without the pairs that it lacks."""
@@ -267,4 +269,5 @@ def joined_pairs(first: Interactions | None, second: Interactions | None) -> Int
     user_codes, user_ids = append_ids(first.user_ids, second.user_ids)
     item_codes, item_ids = append_ids(first.item_ids, second.item_ids)
     users = np.append(first.users, user_codes[second.users])
-    return Interactions(users, np.append(first.items, item_codes[second.items]), user_ids, item_ids)
+    items = np.append(first.items, item_codes[second.items])
+    return Interactions(users, items, user_ids, item_ids).distinct

@@ -30,7 +30,8 @@ def held_apart(
         places, is_seen = pair_places(other, held_out)
         if not is_seen.any():
             continue
-        if is_seen.all() and not repeats:
+        has_all_pairs = len(held_out.by_user.items) == len(other.by_user.items)
+        if is_seen.all() and (has_all_pairs or not repeats):
             raise InputError(
                 f"Every {name} row has a user and an item that stand together in the {other_name} "
                 "rows too, so nothing is held out. Check that these are different parts of a split."

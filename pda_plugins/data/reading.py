@@ -67,7 +67,9 @@ def read_interactions(
         raise InputError(f"{stated[0]}= does not apply to a log that has been read already.")
     if min_train_rating is None or min_train_rating == ANY_RATING:
         return source
-    return source.keeping(_positives(source.ratings, min_train_rating, "The log"))
+    return source.rated_from(
+        min_train_rating, _positives(source.ratings, min_train_rating, "The log")
+    )
 
 
 def read_log(
@@ -120,7 +122,10 @@ def read_log(
     if not kept.any():
         raise InputError(f"{name} has no rows left once those with missing ids are dropped.")
     # A low rating shows that the user has had the item. A click of 0 does not.
-    log = log.at(has_ids).keeping(kept[has_ids]) if is_stated else log.take(kept)
+    if is_stated and min_train_rating is not None:
+        log = log.at(has_ids).rated_from(min_train_rating, kept[has_ids])
+    else:
+        log = log.take(kept)
     return log, {role: column[kept] for role, column in columns.items()}
 
 

@@ -9,7 +9,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.overlap import held_apart
 from pda_plugins.data.reading import Data, read_interactions
-from pda_plugins.data.strays import running_period
+from pda_plugins.data.strays import time_between
 
 UNJUDGED = "held out with a new user or item"
 
@@ -37,7 +37,7 @@ class Split:
         testing = held_apart("test", given_test, earlier | {"validation": validating}, repeats)
         cut_in_time, horizon = training.precedes(testing), None
         if cut_in_time:
-            horizon = _span(training, testing)
+            horizon = time_between(training.times("A cut"), testing.times("A cut"))
         training = replace(training, cut_in_time=cut_in_time, horizon=horizon, repeats=repeats)
         self._hold(training, validating, testing)
         self.dropped["repeated"] = n_given - len(testing) - len(validating or ())
@@ -83,9 +83,3 @@ class Split:
         if self.train.repeats:
             text += " Repeats count as hits."
         return text
-
-
-def _span(train: Interactions, test: Interactions) -> float | None:
-    """The time from the end of the training rows to the end of the test rows."""
-    ends = [running_period(part.times("A split in time")).last for part in (train, test)]
-    return float(ends[1] - ends[0]) if ends[1] > ends[0] else None

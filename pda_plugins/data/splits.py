@@ -19,7 +19,7 @@ from pda_plugins.data.horizons import Horizon, in_unit_of
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import Data, read_interactions
 from pda_plugins.data.split import UNJUDGED, Split
-from pda_plugins.data.strays import running_period
+from pda_plugins.data.strays import running_period, time_between
 from pda_plugins.data.timeline import DEFAULT_STAGES, cut_stages, is_lopsided, stage_of
 from pda_plugins.data.times import Moment, show_moment, to_moment
 
@@ -122,12 +122,13 @@ def rolling_splits(
             f"{n} steps of {horizon or 0} leave nothing to train on. The log runs from "
             f"{show_moment(period.first)} to {show_moment(period.last)}."
         )
-    edges = period.last - length * np.arange(n, -1, -1.0)
-    edges[-1] = np.nextafter(period.last, np.inf)
+    # A time on an edge closes the earlier step, as the log's last time closes the last.
+    edges = np.nextafter(period.last - length * np.arange(n, -1, -1.0), np.inf)
     by_pair, splits = _counted(log, repeats), []
     for step, (start, end) in enumerate(pairwise(edges), 1):
         split = _cut(log, by_pair, start, end, min_count, seed, validation_share, repeats)
         split.description, split.fold = "rolling steps", step
+        split.train = replace(split.train, horizon=float(length))
         splits.append(split)
     return splits
 
@@ -154,8 +155,8 @@ def _cut(
     dropped = {"repeated": int((all_times < end).sum()) - len(earlier) - len(later)}
     parts = _by_user(log, earlier, later, min_count, validation_share, seed, dropped, repeats)
     parts = _in_order_of(by_pair, parts, log)
-    horizon = float(min(end, running_period(all_times[later]).last) - start)
-    ahead = {"horizon": horizon if horizon > 0 else None, "repeats": repeats}
+    horizon = time_between(all_times[earlier], all_times[later])
+    ahead = {"horizon": horizon, "repeats": repeats}
     return _assemble(log, parts, f"cut at {show_moment(start)}", dropped, cut_in_time=True, **ahead)
 
 
@@ -186,6 +187,9 @@ def leave_last_out(
     """
     log = read_interactions(data)
     times, rows = log.times("Leaving the last item out"), _counted(log, repeats)
+    # Of two equal rows, one could otherwise be tested while the other is trained on.
+    is_copy = (np.diff(log.pair_keys[rows]) == 0) & (np.diff(times[rows]) == 0)
+    rows = rows[np.append(True, ~is_copy)]
     users = log.users[rows]
     starts = np.searchsorted(users, np.arange(log.n_users + 1))
     latest_first = np.lexsort((_rng(seed).random(len(rows)), -times[rows], users))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.data.errors import InputError
 from pda_plugins.data.times import show_moment
 
 _FEW = 0.02  # the largest share of the rows that can be strays, at each end
@@ -90,3 +91,22 @@ def _last_usual_time(times: Array, n_few: int) -> float:
     end = ends[np.argmax(shortfalls)]
     is_usual_pause = times[-1] - end <= 2 * np.diff(neighbours).max()  # a night, or a weekend
     return times[-1] if is_usual_pause else end
+
+
+def time_between(earlier: Array, later: Array) -> float | None:
+    """From the end of the earlier rows to the end of the later ones; None if that is nothing."""
+    length = float(running_period(later).last - earlier.max())
+    return length if length > 0 else None
+
+
+def check_continues(times: Array, new_times: Array) -> None:
+    """Refuse new rows that are too many to pass as strays, and too late to be believed."""
+    if len(times) < 1 / _FEW or len(new_times) <= _FEW * len(times):
+        return
+    period = running_period(times)
+    if period.length > 0 and new_times.min() > period.last + period.length:
+        raise InputError(
+            f"The new rows begin at {show_moment(new_times.min())}, and the model's log runs from "
+            f"{show_moment(period.first)} to {show_moment(period.last)}. Check their dates. After "
+            "so long a pause, fit the model anew."
+        )

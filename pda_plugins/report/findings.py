@@ -111,11 +111,14 @@ def _against_popularity(
         return
     strongest = shared[0]
     if strongest == ranked.index[0]:
-        yield f"A non-personalised baseline wins: no personalised model scores above {strongest}."
+        if (verdicts[personal.index] == Verdict.CLEAR).all():
+            yield f"A non-personalised baseline wins: {strongest} beats every personalised model."
+        else:
+            yield f"{strongest} is not personalised, yet no model is shown to be more accurate."
     elif verdicts[strongest] is Verdict.NOISE:
         yield f"{strongest} is not personalised, yet no model is clearly more accurate."
-    elif beaten := list(personal.index[personal < ranked[strongest]]):
-        yield f"{strongest} is not personalised, yet scores above {_listed(beaten)}."
+    elif lower := list(personal.index[personal < ranked[strongest]]):
+        yield f"{strongest} is not personalised, yet its figure is above that of {_listed(lower)}."
 
 
 def bias_findings(analysis: Analysis) -> Iterator[str]:

@@ -42,18 +42,27 @@ def replay(unfitted: Recommender, split: Replay, judging: ListRules) -> Replayed
         past = fallback.log
         rows = step if past.repeats else step.take(~pair_places(past, step)[1])
         start = time.perf_counter()
-        if len(rows):
+        if _has_hits_to_find(rows, judging.min_rating):
             results[str(number)] = _judge_step(model, fallback, rows, judging)
         seconds["rank"] += time.perf_counter() - start
         if number < len(split.steps):
             start = time.perf_counter()
-            model = model.refitted(grow(model.log, step).log) if split.refit else model.update(step)
+            growth = grow(model.log, step)
+            model = model.refitted(growth.log) if split.refit else model.after(growth)
             seconds["update"] += time.perf_counter() - start
-            fallback = fallback.update(step)
+            fallback = fallback.after(grow(past, step))
     if not results:
-        raise InputError("Every replayed row repeats a pair. Count those with repeats (--repeats).")
+        raise InputError(
+            "No replayed row can be a hit: each repeats a pair, or is rated below min_rating."
+        )
     summaries = {number: result.summary for number, result in results.items()}
     return Replayed(first, pool_steps(list(results.values())), summaries, seconds)
+
+
+def _has_hits_to_find(rows: Interactions, min_rating: float | None) -> bool:
+    if min_rating is None or rows.ratings is None:
+        return len(rows) > 0
+    return bool((rows.ratings >= min_rating).any())
 
 
 def _judge_step(

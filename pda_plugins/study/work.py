@@ -68,6 +68,8 @@ def _fit(cell: Cell, dataset: Dataset, threads: int | None, progress: bool) -> F
 def _replay(cell: Cell, split: Replay, build: Build) -> Replayed:
     if not cell.variant.tune:
         return replay(build({}), split, cell.judging)
+    if cell.variant.tuning is not None and cell.variant.tuning.metric == "RMSE":
+        raise InputError("A replay judges lists, and gives no RMSE. Tune by Recall@20 or the like.")
     earlier = split.one_earlier()
     tuned = search(
         cell, lambda options, judging: replay(build(options), earlier, judging).evaluation

@@ -105,3 +105,14 @@ def test_a_wrappers_repeats_reach_the_model_inside(log):
     wrapped = pda.XQuAD(pda.AutoPDA(factors=4), repeats=True, lambda_=0).fit(log)
     alone = pda.AutoPDA(factors=4, repeats=True).fit(log)
     assert wrapped.recommend()["item"].equals(alone.recommend()["item"])
+
+
+def test_rows_that_a_log_holds_twice_do_not_leak_into_the_last_item(log):
+    twice = pd.concat([log.to_frame()] * 2)
+    split = pda.leave_last_out(twice, repeats=True)
+    assert split.test.to_frame().merge(split.train.to_frame()).empty
+
+
+def test_parts_that_are_the_same_are_refused_with_repeats_too():
+    with pytest.raises(pda.InputError, match="nothing is held out"):
+        pda.Split(TRAIN[["user", "item"]], None, TRAIN[["user", "item"]], repeats=True)

@@ -249,3 +249,45 @@ def test_stored_files_open_with_the_same_lists_and_take_new_rows(file):
     updated = model.update(new)
     assert updated.details.get("forecast") == model.details.get("forecast")
     assert np.isfinite(updated.score([99])).any()
+
+
+def test_new_rows_are_read_by_the_rules_of_the_log(cli, log):
+    frame = log.to_frame()
+    frame[:9_000].to_csv("old.csv", index=False), frame.to_csv("all.csv", index=False)
+    cli("fit", "old.csv", "-m", "MostPop", "--min-train-rating", 4, "--out", "model.pda")
+    assert "Added 400 rows" in cli("update", "model.pda", "all.csv").out
+    low = frame[9_000:9_003].assign(rating=[0, 1, 0])
+    assert len(pda.MostPop().fit(frame[:9_000]).update(low).log) == 9_003
+    clicks = pda.MostPop().fit(frame[:9_000].assign(rating=1))
+    assert len(clicks.update(low).log) == 9_001 and len(clicks.update(low[:1]).log) == 9_000
+
+
+def test_new_rows_need_ratings_only_where_the_model_uses_them(log):
+    frame = log.to_frame()
+    old, new = frame[:9_000], frame[9_000:]
+    model = pda.PDA(epochs=2).fit(old)
+    assert (
+        model.update(new.drop(columns="rating")).recommend().equals(model.update(new).recommend())
+    )
+    with pytest.raises(pda.InputError, match="learned from ratings"):
+        pda.XQuAD(pda.UserKNN()).fit(old).update(new.drop(columns="rating"))
+
+
+def test_a_model_in_torch_takes_supplied_items_strange_visitors_and_rows_it_only_counted(log):
+    frame = log.to_frame()
+    old, new = frame[:9_000], frame[9_000:]
+    model = pda.PDA(backbone="LightGCN", epochs=1, factors=4).fit(old)
+    assert model.with_forecast(new).update(new).recommend().equals(model.update(new).recommend())
+    steered = model.with_forecast({3: 1, "new": 50})
+    history = pd.DataFrame({"user": ["a", "b"], "item": [3, "unheard of"]})
+    assert steered.recommend(history=history, k=1)["item"].tolist() == ["new", "new"]
+
+
+def test_a_table_of_items_is_excluded_by_its_item_column(auto):
+    lists = auto.recommend(exclude_items=pd.DataFrame({"item": range(700)}))
+    assert lists["item"].min() >= 700
+
+
+def test_a_batch_from_years_ahead_is_refused(rows, auto):
+    with pytest.raises(pda.InputError, match="Check their dates"):
+        auto.update(rows[1].assign(timestamp=rows[1].timestamp + 3650 * DAY))

@@ -82,7 +82,9 @@ def test_names_stay_text_in_html_latex_and_csv(folder):
 
 def test_findings_say_when_a_lead_is_noise_or_a_baseline_wins(split):
     assert "is within noise" in findings(analysed(split, ["PDA", "PDA(l2=0.0101)"]))
-    assert "A non-personalised baseline wins" in findings(analysed(split, ["BPRMF", "DecayPop"]))
+    models = ["BPRMF(epochs=30)", "DecayPop"]
+    assert "baseline wins" not in findings(analysed(split, models))
+    assert "baseline wins" in findings(analysed(split, models, seeds=[0, 1, 2]))
 
 
 def test_an_option_that_flips_the_conclusion_is_named(public_data):

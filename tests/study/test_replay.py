@@ -108,7 +108,7 @@ def test_rolling_splits_hold_out_each_of_the_last_weeks_in_turn(log):
     splits, end = pda.rolling_splits(log, n=3, horizon="7d"), log.timestamps.max()
     for weeks, split in zip((3, 2, 1), splits, strict=True):
         cut = end - weeks * 7 * 86_400
-        assert len(split.train) == (log.timestamps < cut).sum()
+        assert len(split.train) == (log.timestamps <= cut).sum()
         assert cut <= split.test.timestamps.min() <= split.test.timestamps.max() <= cut + 7 * 86_400
     done = run(log, "DecayPop", {"horizon": "7d", "n": 3})
     recall = figures(done)["DecayPop"]
@@ -143,3 +143,20 @@ def test_a_model_file_is_kept_current_from_the_command_line(cli, log):
         in cli("compare", "old.csv", "--split", "replay", "-m", "DecayPop", "--out", "out").out
     )
     assert "Step by step" in Path("out/report.html").read_text()
+
+
+def test_each_rolling_step_of_a_log_by_days_is_one_day(log):
+    frame = log.to_frame()
+    frame["timestamp"] -= frame.timestamp % 86_400
+    splits = pda.rolling_splits(frame, n=3, horizon="1d")
+    days = [set(split.test.timestamps) for split in splits]
+    assert days == [{frame.timestamp.max() - 86_400 * back} for back in (2, 1, 0)]
+    assert {split.train.horizon for split in splits} == {86_400}
+
+
+def test_a_replay_reports_the_budgets_given_and_passes_over_steps_with_nothing_to_find(log):
+    split = {"kind": "replay", "n": 30, "test_share": 0.01}
+    done = run(log, ["BPRMF(epochs=30)", "DecayPop"], split, min_rating=5)
+    trained, decayed = done.comparisons[0].outcomes
+    assert (trained.record.max_epochs, decayed.record.trials) == (30, 12)
+    assert 15 < len(trained.fits[0].steps) < 30

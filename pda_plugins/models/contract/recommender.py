@@ -16,7 +16,9 @@ from pda_plugins.data.growth import Growth, grow
 from pda_plugins.data.ids import as_ids, find
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.limits import check_k, check_memory
+from pda_plugins.data.new_rows import read_new_rows
 from pda_plugins.data.reading import Data, read_columns, read_interactions
+from pda_plugins.data.strays import check_continues
 from pda_plugins.models.contract import storage
 from pda_plugins.models.contract.exporting import Export
 from pda_plugins.models.contract.options import Options
@@ -129,7 +131,7 @@ class Recommender(ABC):
 
     def shallow_copy(self) -> Self:
         """A fitted model that shares what was learned, with a record of its own."""
-        self.log  # noqa: B018  (refuses a model that is not fitted)
+        self.check_fitted()
         model = copy.copy(self)
         model.record = replace(self.record)
         return model
@@ -166,13 +168,32 @@ class Recommender(ABC):
     def update(self, new_rows: Data) -> Self:
         """A new model that also knows these rows, their users and their items.
 
-        This one stays usable. Rows that it has already count once. A model that cannot take rows
-        in cheaply is fitted again, with the options that it chose before.
+        This one stays usable. Rows that it has already, by their timestamps, count once. A model
+        that cannot take rows in cheaply is fitted again, with the options that it chose before.
         """
         if isinstance(new_rows, pd.DataFrame) and new_rows.empty:
             return self.shallow_copy()
-        growth = grow(self.log, read_interactions(new_rows))
-        return self.after(growth) if len(growth.rows) else self.shallow_copy()
+        growth = self.growth_by(new_rows)
+        if len(growth.rows) or self.record.unlearned_rows:
+            return self.after(growth)
+        model = self.shallow_copy()
+        model._log = growth.log  # which may know of more disliked items
+        return model
+
+    def growth_by(self, new_rows: Data) -> Growth:
+        rows = read_new_rows(new_rows, self.log)
+        if self.uses_ratings and self.log.ratings is not None and rows.ratings is None:
+            raise InputError(
+                "The model learned from ratings, and the new rows have none. Add them."
+            )
+        growth = grow(self.log, rows)
+        if self.log.timestamps is not None and growth.rows.timestamps is not None:
+            check_continues(self.log.timestamps, growth.rows.timestamps)
+        return growth
+
+    @property
+    def uses_ratings(self) -> bool:
+        return True
 
     @property
     def updates_cheaply(self) -> bool:
@@ -206,6 +227,9 @@ class Recommender(ABC):
     @property
     def is_fitted(self) -> bool:
         return self._log is not None
+
+    def check_fitted(self) -> None:
+        self.log  # noqa: B018  (which refuses a model that is not)
 
     @property
     def log(self) -> Interactions:
@@ -305,7 +329,7 @@ class Recommender(ABC):
         """A model that scores the users of these rows by these rows, and no other users."""
         from pda_plugins.models.contract.visitors import in_catalogue
 
-        return self.serving(in_catalogue(read_interactions(history), self.log.item_ids))
+        return self.serving(in_catalogue(read_new_rows(history, self.log), self.log.item_ids))
 
     def _candidates(self, items: Any, exclude_items: Any, is_strict: bool) -> Array:
         item_ids = self.log.item_ids
@@ -316,6 +340,10 @@ class Recommender(ABC):
             codes = np.unique(codes[codes >= 0])
         if exclude_items is None:
             return codes
+        if isinstance(exclude_items, pd.DataFrame):
+            exclude_items = read_columns(exclude_items, {"item": None}, required=["item"])[0][
+                "item"
+            ]
         is_excluded = np.zeros(len(item_ids) + 1, bool)  # the spare place takes unknown items
         is_excluded[find(item_ids, exclude_items)] = True
         return codes[~is_excluded[codes]]
@@ -362,6 +390,7 @@ class Recommender(ABC):
 
     def export(self) -> Export:
         """Vectors whose plain dot product ranks as the model does, for an index."""
+        self.check_fitted()
         raise InputError(
             f"{type(self).__name__} does not rank by a dot product, so it has no vectors to export."
         )

@@ -46,6 +46,7 @@ class FitRecord:
     task: Task = field(default_factory=Task)
     repeated_rows: int = 0
     updated_rows: int | None = None
+    unlearned_rows: int | None = None  # in the log and the forecast, but not yet in the interest
     engine: str | None = None
     device: str | None = None
     factors: int | None = None

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pda_plugins.data.errors import InputError
 from pda_plugins.data.holding_out import hold_out
@@ -32,12 +32,17 @@ def on_own_rows(
 def choose_and_refit(model: Model, log: Interactions) -> Model:
     """A model like this one, fitted on the whole log with the options that its own rows chose."""
 
-    def choose(train: Interactions, validation: Interactions) -> dict[str, Any]:
-        return model.unfitted().fit(train, validation).chosen_options()
-
-    chosen = {}
+    trial = None
     if model.uses_validation and not model.tunes_itself:
-        chosen = on_own_rows(model, log, choose) or {}
-    for name, value in chosen.items():
+        trial = on_own_rows(model, log, model.unfitted().fit)
+    if trial is None:
+        return model.unfitted().fit(log)
+    for name, value in trial.chosen_options().items():
         logger.info("Chose %s=%s on held-out rows.", name, value)
-    return model.unfitted(**chosen).fit(log)
+    refitted = model.unfitted(**trial.chosen_options()).fit(log)
+    # The budget that the model was given is the trial's.
+    refitted.record.max_epochs, refitted.record.trials = (
+        trial.record.max_epochs,
+        trial.record.trials,
+    )
+    return refitted

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 FORMAT, VERSION = "pda-plugins model", 2
 _LOG_ARRAYS = ("items", "users", "ratings", "timestamps", "stage_edges")
-_LOG_VALUES = ("cut_in_time", "horizon", "repeats")
+_LOG_VALUES = ("cut_in_time", "horizon", "repeats", "min_rating")
 
 
 class Stored(NamedTuple):

@@ -42,13 +42,21 @@ class StandIns(Recommender):
         return self._model.predicts_ratings
 
     def score(self, users: Any, items: Any = None) -> Array:
-        return self._model.score(self._user_ids[self.user_codes(users)], items)
+        model, names = self._model, self._user_ids[self.user_codes(users)]
+        # A visitor with no known item has taught the model nothing, and gets what is popular.
+        expected = model.expected_popularity()
+        popular = model.log.item_counts if expected is None else expected
+        scores = np.tile(popular[self.item_codes(items)].astype(float), (len(names), 1))
+        is_learned = find(model.log.user_ids, names) >= 0
+        if is_learned.any():
+            scores[is_learned] = model.score(names[is_learned], items)
+        return scores
 
     @classmethod
     def of(cls, model: Recommender, visitors: Interactions) -> "StandIns":
         """Any user will do if all get the same scores. Otherwise the model must learn them."""
         log = model.log
-        if not model.personalised or not len(visitors):
+        if not model.personalised:
             return cls(model, visitors, log.user_ids[:1].repeat(visitors.n_users))
         if log.ratings is not None and visitors.ratings is None and model.predicts_ratings:
             raise InputError(f"{type(model).__name__} needs the ratings of a history.")
@@ -56,6 +64,8 @@ class StandIns(Recommender):
         # Under names of their own, a visitor's rows do not mix with those of a known user.
         names = pd.Index([f"{uuid.UUID(int=n)} visitor" for n in range(visitors.n_users)])
         rows = replace(visitors, user_ids=names)
+        if not len(rows):
+            return cls(model, visitors, names)
         if log.ratings is not None and rows.ratings is None:
             rows = replace(rows, ratings=np.full(len(rows), np.median(log.ratings)))
         if log.timestamps is not None:  # as of now, so that they leave the model's clock alone

@@ -37,6 +37,10 @@ class DMF(FactorModel):
 
     options_class: ClassVar[type[Options]] = DMFOptions
 
+    @property
+    def uses_ratings(self) -> bool:
+        return True
+
     def start(self) -> Epochs:
         require("torch", "DMF")
         from pda_plugins.models.families.neural.towers import TowerTraining

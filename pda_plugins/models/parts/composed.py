@@ -9,8 +9,9 @@ import pandas as pd
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError
-from pda_plugins.data.growth import Growth, grow, grow_catalogue
+from pda_plugins.data.growth import Growth, grow_catalogue
 from pda_plugins.data.interactions import Interactions
+from pda_plugins.data.reading import Data
 from pda_plugins.models.contract.choosing import choose
 from pda_plugins.models.contract.exporting import Export
 from pda_plugins.models.contract.validation import Validator
@@ -124,7 +125,7 @@ class Composed(Incremental):
         if isinstance(given, Interactions) and given.timestamps is not None:
             if self.log.timestamps is None:
                 raise InputError("The model's log has no timestamps. Give counts by item.")
-            model = self._without_retraining(grow(self.log, given))
+            model = self._without_retraining(self.growth_by(given))
             forecast = "auto" if isinstance(self.options.forecast, dict) else None
         elif given is not None:
             forecast = as_item_values(given)
@@ -142,6 +143,14 @@ class Composed(Incremental):
             forecast = own_forecast
         return options if forecast is None else options | {"forecast": forecast}
 
+    def update(self, new_rows: Data) -> Self:
+        if self.record.forecast == "supplied":
+            logger.warning(
+                "The forecast stays the counts that you supplied. For one from the rows, use "
+                "with_forecast('auto')."
+            )
+        return super().update(new_rows)
+
     def _without_retraining(self, growth: Growth) -> Self:
         if not len(growth.rows) and growth.log.n_items == self.log.n_items:
             return self
@@ -149,6 +158,7 @@ class Composed(Incremental):
             return self.after(growth)
         model = self.moved_on(growth)
         model._interest = self._interest.widened(growth.log)
+        model.record.unlearned_rows = (self.record.unlearned_rows or 0) + len(growth.rows)
         model.make_forecast()
         return model
 
@@ -201,6 +211,7 @@ class Composed(Incremental):
         return self._interest.top(request, self.link)
 
     def export(self) -> Export:
+        self.check_fitted()
         if not hasattr(self, "vectors") or not self.keeps_ours("score"):
             return super().export()
         users = np.vstack([self.user_factors, np.zeros_like(self.user_factors[:1])])

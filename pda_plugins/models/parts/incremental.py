@@ -37,6 +37,10 @@ class Incremental(Recommender):
         """What someone else's subclass learns, only its `learn` can bring up to date."""
         return self.keeps_ours("learn")
 
+    @property
+    def uses_ratings(self) -> bool:
+        return self.predicts_ratings or not self.keeps_ours("learn")
+
     def after(self, growth: Growth) -> Self:
         if not self.updates_cheaply:
             return super().after(growth)

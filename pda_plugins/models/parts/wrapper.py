@@ -94,6 +94,10 @@ class Wrapper(Composed):
         return chooses_exponent or self.model.uses_validation
 
     @property
+    def uses_ratings(self) -> bool:
+        return self.model.uses_ratings
+
+    @property
     def is_fitted(self) -> bool:
         return super().is_fitted or self._was_given_fitted
 

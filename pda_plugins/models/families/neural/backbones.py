@@ -39,7 +39,8 @@ class LightGCN(MF):
         super().__init__(train, options)
         self.n_layers = options.n_layers
         degrees = train.by_user.lengths[train.users] * train.item_counts[train.items]
-        edges = csr_array(((degrees**-0.5).astype(np.float32), train.items, train.by_user.starts))
+        weights, shape = (degrees**-0.5).astype(np.float32), (train.n_users, train.n_items)
+        edges = csr_array((weights, train.items, train.by_user.starts), shape)
         graph = block_array([[None, edges], [edges.T, None]], format="csr")
         starts, columns, values = map(torch.from_numpy, (graph.indptr, graph.indices, graph.data))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR is in beta"

@@ -23,7 +23,8 @@ class DeviceSampler:
         self.device, self.n_items = device, train.n_items
         self._starts, self._items = map(self.tensor, train.by_user)
         self._lengths, self._stages = self._starts.diff(), self.tensor(stages)
-        self._users = torch.nonzero(self._lengths < train.n_items).flatten()
+        can_be_drawn = (self._lengths > 0) & (self._lengths < train.n_items)
+        self._users = torch.nonzero(can_be_drawn).flatten()
         self.n_samples = len(train) if len(self._users) else 0
         self._pairs = self.tensor(train.pair_keys)
         # Less its place in the user's row, an item's code is the number of lacking items below it.
