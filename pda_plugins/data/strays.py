@@ -31,16 +31,15 @@ class Period(NamedTuple):
         return bool(np.ptp(times) > (1 + _NOTABLE) * self.length)
 
     def trusted(self, times: Array) -> Array:
-        """The times, with each stray moved to the nearer end of the period.
+        """The times, with each stray moved into the period.
 
-        A row that is later than the end by more than the period's length has a false date. It is
-        moved to the start, where it says nothing about what is popular now.
+        An early one goes to its start. A late one goes as far before its end as it lay after it:
+        the further off its date is, the less it says about what is popular now.
         """
         if not len(times) or (self.first <= times.min() and times.max() <= self.last):
             return times
-        trusted = np.clip(times, self.first, self.last)
-        trusted[times > self.last + self.length] = self.first
-        return trusted
+        mirrored = np.where(times > self.last, self.last - (times - self.last), times)
+        return np.maximum(mirrored, self.first)
 
     def report_strays(self, times: Array) -> None:
         n_strays = np.count_nonzero(times < self.first) + np.count_nonzero(times > self.last)
