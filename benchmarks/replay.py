@@ -3,8 +3,6 @@
 Cells are stored under generated/, so a rerun resumes.
 """
 
-import numpy as np
-
 import pda_plugins as pda
 from benchmarks.logs import DATA, STUDIES
 from benchmarks.targets import Targets
@@ -66,13 +64,17 @@ def main() -> None:
     print_table(header, rows, left=2)
 
     retail = [section for section in study["data"] if section["name"] == "Online Retail"]
-    repeating = {"data": retail, "repeats": True, "models": ["AutoPDA", "BuyAgain", "DecayPop"]}
+    repeating: dict = {
+        "data": retail,
+        "repeats": True,
+        "models": ["AutoPDA", "BuyAgain", "DecayPop"],
+    }
     for split in ("replay", {"kind": "stage", "min_count": 10}):
         (found,) = recalls(study | repeating | {"split": split}, "repeats").values()
-        print(
-            split,
-            {name: np.round(v, 4) if isinstance(v, float) else v for name, v in found.items()},
-        )
+        for model in repeating["models"]:
+            print(
+                f"With repeats, {split}: {model} {found[model]:.4f} ({found[f'{model} interval']})"
+            )
         lead = float(found["AutoPDA"]) / float(found["BuyAgain"])
         targets.at_least(f"With repeats, {split}: AutoPDA / BuyAgain", lead, 1)
     targets.finish()

@@ -23,7 +23,9 @@ def tweets(public_data):
     return timestamped("MovieTweetings").splits(0)[0]
 
 
-@pytest.mark.parametrize(("n_rows", "days"), [(1, 365), (1, 12), (200, 60), (300, 27_000), (5, -15_000)])
+@pytest.mark.parametrize(
+    ("n_rows", "days"), [(1, 365), (1, 12), (200, 60), (300, 27_000), (5, -15_000)]
+)
 @pytest.mark.parametrize("model", ["AutoPDA(factors=8)", "DecayPop", "MostRecent", "PDA(epochs=3)"])
 def test_a_few_false_dates_leave_recall_as_it_was(tweets, model, n_rows, days):
     clean = tweets.train.to_frame()

@@ -25,8 +25,8 @@ from pda_plugins.popularity.stages import Stages
 
 _SPREAD = 0.5  # of the interest in typical items. At this, an exponent near 1 is best on most logs
 # In a new fit, a row would move its item, that its other users, and they the item again. One pass
-# has no such echo, and this makes up for it.
-_ECHO = 1.5
+# has no such echo, so an item with many users moves twice as far, and one with this many 1.5 times.
+_HALF_ECHO = 20
 _SHRINK = 0.75  # the power of its own length that a user's vector is divided by
 
 
@@ -107,22 +107,20 @@ class LowRank(Vectors):
         n_chosen, shares = np.bincount(owners).astype(np.float32), shares.astype(np.float32)
         squared_weights = (log.by_user.lengths[users] ** -self.damping).astype(np.float32)
 
-        def tastes_by(scaled_directions: Array) -> Array:
-            residuals = chosen @ scaled_directions - np.outer(n_chosen, shares @ scaled_directions)
-            return wide.tastes[users] + residuals
+        old_scales = self._scales(wide.masses)[:, None]
+        scaled_directions = wide.items * np.sqrt(old_scales)
+        tastes = wide.tastes[users] + chosen @ scaled_directions
+        tastes -= np.outer(n_chosen, shares @ scaled_directions)
+        wide.tastes[users], wide.users[users] = tastes, self._user_vectors(tastes)
 
         # V_i = s_i * (the sum over users of w_u ** 2 * taste_u * u's residual for i) / strength.
-        old_scales = self._scales(wide.masses)
-        pulls = tastes_by(wide.items * np.sqrt(old_scales)[:, None]) * squared_weights[:, None]
-        pulls *= _ECHO / np.maximum(self.strengths, 1e-3 * self.strengths[0] + 1e-12)
-        sums = wide.items / (old_scales**1.5)[:, None]
-        sums += chosen.T @ pulls - np.outer(shares, n_chosen @ pulls)
+        pulls = tastes * squared_weights[:, None]
+        pulls /= np.maximum(self.strengths, 1e-3 * self.strengths[0] + 1e-12)
+        added = chosen.T @ pulls - np.outer(shares, n_chosen @ pulls)
+        echo = 1 + log.item_counts / (log.item_counts + _HALF_ECHO)
+        sums = wide.items / old_scales**1.5 + added * echo[:, None].astype(np.float32)
         masses = wide.masses + chosen.T @ squared_weights
-        scales = self._scales(masses)[:, None]
-
-        tastes = tastes_by(sums * scales**2)
-        wide.tastes[users], wide.users[users] = tastes, self._user_vectors(tastes)
-        return replace(wide, items=sums * scales**1.5, masses=masses)
+        return replace(wide, items=sums * self._scales(masses)[:, None] ** 1.5, masses=masses)
 
     def of_visitors(self, visitors: Interactions, stages: Stages) -> Self:
         """With the visitors as its users."""
