@@ -18,7 +18,7 @@ from pda_plugins.data.overlap import held_apart
 from pda_plugins.data.reading import Data, Table, read_interactions
 from pda_plugins.evaluation.grid import ListGrid
 from pda_plugins.evaluation.judged import JudgedLists, defined_mean
-from pda_plugins.evaluation.matching import Matching, are_for_repeats
+from pda_plugins.evaluation.matching import Matching, are_for_repeats, shares_pairs
 from pda_plugins.evaluation.metric import Metric, Metrics
 from pda_plugins.evaluation.ratings import rating_error
 from pda_plugins.evaluation.user_bias import USER_GROUPS, user_groups
@@ -84,7 +84,9 @@ def evaluate(
         if repeats is None and are_for_repeats(grid, train, test):
             logger.info("The lists show users their own items, so repeats count as hits.")
             repeats = True
-        test = held_apart("test", test, {"training": train, "validation": validation}, repeats)
+        for name, part in {"training": train, "validation": validation}.items():
+            if part is not None and shares_pairs(part, test):
+                test = held_apart("test", test, {name: part}, repeats)
     chosen = _choose_metrics(metrics, has_test=test is not None, repeats=bool(repeats))
     matching = Matching(grid, train, validation, test, min_rating, bool(repeats))
     summary: dict[str, float] = {}

@@ -16,9 +16,17 @@ from pda_plugins.evaluation.judged import EMPTY, UNKNOWN, JudgedLists
 _FEW_SEEN = 0.01  # lists with a smaller share of seen items meant to hide them
 
 
+def shares_pairs(log: Interactions, rows: Interactions) -> bool:
+    """Whether any of the rows has a pair of the log. This is quick, as mostly none has."""
+    users = find(log.user_ids, rows.user_ids)[rows.users]
+    items = find(log.item_ids, rows.item_ids)[rows.items]
+    is_known = users >= 0
+    return bool(lookup.has_pairs(log.by_user, users[is_known], items[is_known]).any())
+
+
 def are_for_repeats(grid: ListGrid, train: Interactions, test: Interactions) -> bool:
     """Whether the test rows repeat training pairs, and the lists show users their own items."""
-    if not pair_places(train, test)[1].any():
+    if not shares_pairs(train, test):
         return False
     users = find(train.user_ids, grid.user_ids)
     items = grid.items[users >= 0]
