@@ -15,8 +15,8 @@ from pda_plugins.study.outcomes import Outcome, Run
 MOST_CLAIMED = 0.07
 
 
-def false_leads(name: str, n_models: int, n_seeds: int, epochs: int = 200) -> dict[str, float]:
-    """Shares of all pairs of BPRMF models, each of which has `n_seeds` training seeds of its own.
+def twins(name: str, n_models: int, n_seeds: int, epochs: int = 200) -> list[list[Run]]:
+    """The runs of BPRMF models, each of which has `n_seeds` training seeds of its own.
 
     As in a study, all models meet the same splits.
     """
@@ -27,6 +27,11 @@ def false_leads(name: str, n_models: int, n_seeds: int, epochs: int = 200) -> di
         done = pda.run_study({"data": data.splits(seed)[0], "models": models}, workers=1)
         for own, outcome in zip(runs, done.comparisons[0].outcomes, strict=True):
             own += outcome.runs
+    return runs
+
+
+def false_leads(runs: list[list[Run]]) -> dict[str, float]:
+    """Shares of all pairs of these models."""
     outcomes = [Outcome(Variant(f"model {n}", "BPRMF"), own) for n, own in enumerate(runs)]
     claimed, by_users = [], []
     for pair in combinations(outcomes, 2):
@@ -39,8 +44,9 @@ def false_leads(name: str, n_models: int, n_seeds: int, epochs: int = 200) -> di
 def main() -> None:
     worst = 0.0
     for name in ("MovieTweetings", "Online Retail"):
+        runs = twins(name, n_models=20, n_seeds=5)
         for n_seeds in (1, 2, 3, 5):
-            shares = false_leads(name, n_models=20, n_seeds=n_seeds)
+            shares = false_leads([own[:n_seeds] for own in runs])
             worst = max(worst, shares["claimed"])
             figures = ", ".join(f"{kind} {share:.1%}" for kind, share in shares.items())
             print(f"{name}, {n_seeds} seeds: {figures}", flush=True)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pda_plugins as pda
-from benchmarks.false_leads import false_leads
+from benchmarks.false_leads import false_leads, twins
 from benchmarks.logs import timestamped
 from pda_plugins.report.analysis import Analysis
 from pda_plugins.report.effects import option_effects
@@ -46,7 +46,7 @@ def test_models_that_fix_their_seeds_get_no_lead_and_no_star_from_more_runs(twee
 
 @pytest.mark.parametrize("name", ["MovieTweetings", "Online Retail"])
 def test_models_that_differ_by_seed_alone_seldom_get_a_lead(public_data, name):
-    shares = false_leads(name, n_models=10, n_seeds=3, epochs=3)
+    shares = false_leads(twins(name, n_models=10, n_seeds=3, epochs=3))
     assert shares["claimed"] <= 0.07
 
 
