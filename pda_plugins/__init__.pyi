@@ -40,6 +40,7 @@ from .models.families.popular import DecayPop as DecayPop
 from .models.families.popular import MostPop as MostPop
 from .models.families.popular import MostRecent as MostRecent
 from .models.families.stage_biases import BPRMFtPop as BPRMFtPop
+from .models.rerankers.calibration import CalibratedPopularity as CalibratedPopularity
 from .models.rerankers.compensation import PopularityCompensation as PopularityCompensation
 from .models.rerankers.xquad import XQuAD as XQuAD
 from .plugins import hookimpl as hookimpl

@@ -37,7 +37,7 @@ def frame():
 
 def small(name, factors, epochs):
     """Options that make the model quick, under these names."""
-    if name in ("Adjusted", "XQuAD", "PopularityCompensation"):
+    if name in ("Adjusted", "XQuAD", "PopularityCompensation", "CalibratedPopularity"):
         return {"model": INNER}
     fields = plugins.lookup("model", name).options_class.model_fields
     wanted = {"factors": (factors, 4), "epochs": (epochs, 2)}

@@ -4,9 +4,10 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import jensenshannon
 
 import pda_plugins as pda
-from pda_plugins.engine.covering import cover_groups
+from pda_plugins.engine.covering import BINARY_COVER, SMOOTH_COVER, cover_groups
 from pda_plugins.models.families.neural.dice import cause_loss
 from pda_plugins.models.families.neural.sampling import Samples
 
@@ -116,13 +117,56 @@ def xquad_by_its_definition(scores, is_tail, liking, weight, smooth, k):
 def test_xquad_makes_the_greedy_choice(seed, weight, smooth, k):
     rng = np.random.default_rng(seed)
     scores, is_tail, liking = np.sort(rng.normal(size=12))[::-1], rng.random(12) < 0.4, rng.random()
-    pool = np.arange(12, dtype=np.int32)[None]
-    found = cover_groups(pool, scores[None].copy(), is_tail, np.array([liking]), weight, smooth, k)
+    pool, profile = np.arange(12, dtype=np.int32)[None], np.array([[1 - liking, liking]])
+    groups, rule = is_tail.astype(np.int8), SMOOTH_COVER if smooth else BINARY_COVER
+    found = cover_groups(pool, scores[None].copy(), groups, profile, weight, rule, k)
     assert found[0].tolist() == xquad_by_its_definition(scores, is_tail, liking, weight, smooth, k)
 
 
+def calibrated_by_its_definition(scores, group_of, own_items, weight, k):
+    def mix(items):
+        return np.bincount([group_of[item] for item in items], minlength=3)
+
+    def merit(items):
+        deviation = jensenshannon(mix(own_items), mix(items)) ** 2
+        return (1 - weight) * sum(scaled[item] for item in items) - weight * deviation
+
+    scaled, chosen = dict((scores - scores.min()) / np.ptp(scores)), []
+    while len(chosen) < min(k, len(scores)):
+        left = [item for item in scaled if item not in chosen]
+        chosen.append(max(left, key=lambda item: merit([*chosen, item])))
+    return chosen
+
+
+@pytest.mark.parametrize(("weight", "pool", "k"), [(0.3, 15, 6), (0.9, 30, 8), (0.99, 9, 9)])
+def test_calibrated_popularity_makes_the_greedy_choice(split, base, weight, pool, k):
+    rows, users = split.train.to_frame(), split.test_users[:6]
+    counts = rows["item"].value_counts()[split.train.item_ids]
+    counts = counts.sort_values(ascending=False, kind="stable")
+    share_before = (counts.cumsum() - counts) / counts.sum()
+    group_of = dict((share_before >= 0.2).astype(int) + (share_before >= 0.8))
+    model = pda.CalibratedPopularity(base).adjusted(lambda_=weight, pool=pool)
+    lists, pools = model.recommend(users, k), base.recommend(users, pool)
+    assert lists["item"].tolist() != base.recommend(users, k)["item"].tolist()
+    for user in users:
+        scores = pools[pools["user"] == user].set_index("item")["score"]
+        own_items = rows["item"][rows["user"] == user]
+        expected = calibrated_by_its_definition(scores, group_of, own_items, weight, k)
+        assert lists["item"][lists["user"] == user].tolist() == expected
+
+
+def test_calibrated_popularity_lowers_upd_by_default(split, base):
+    calibrated = summary(pda.CalibratedPopularity(base), split)
+    assert calibrated["UPD@20"] < summary(base, split)["UPD@20"] / 2
+
+
 @pytest.mark.parametrize(
-    ("wrapper", "option"), [(pda.XQuAD, "lambda_"), (pda.PopularityCompensation, "alpha")]
+    ("wrapper", "option"),
+    [
+        (pda.XQuAD, "lambda_"),
+        (pda.CalibratedPopularity, "lambda_"),
+        (pda.PopularityCompensation, "alpha"),
+    ],
 )
 def test_reranking_is_off_at_zero_and_then_lifts_the_tail(split, base, wrapper, option):
     off, on = (wrapper(base, **{option: value}) for value in (0, 0.9))

@@ -1,28 +1,22 @@
 """xQuAD, as Abdollahpouri et al. (2019) use it against popularity bias."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from pda_plugins.data.arrays import Array
 from pda_plugins.models.contract.options import Options
-from pda_plugins.models.contract.validation import usual_request
-from pda_plugins.models.parts.wrapper import Wrapper
-from pda_plugins.popularity.groups import HEAD_AND_TAIL_CUTS, TAIL, item_groups
-
-if TYPE_CHECKING:
-    from pda_plugins.engine.topk import Ranking, Request
+from pda_plugins.models.rerankers.greedy import GreedyReranker, PoolOptions
+from pda_plugins.popularity.groups import TAIL
 
 
-class XQuADOptions(Options):
+class XQuADOptions(PoolOptions):
     lambda_: float = Field(0.5, ge=0, le=1, description="Weight of covering the head and the tail")
     variant: Literal["smooth", "binary"] = Field("smooth", description="How a group gets covered")
-    pool: int = Field(100, ge=1, le=10_000, description="Length of the list to choose from")
 
 
-class XQuAD(Wrapper):
+class XQuAD(GreedyReranker):
     """Greedy re-ranking that covers head and tail as the user's profile does.
 
     From Abdollahpouri et al. (2019). A score is 1 / rank, and items outside the pool have none.
@@ -31,22 +25,12 @@ class XQuAD(Wrapper):
     options_class: ClassVar[type[Options]] = XQuADOptions
     adjustable = ("lambda_", "variant", "pool")
 
-    def rank(self, request: "Request") -> "Ranking":
-        from pda_plugins.engine.covering import cover_groups
-        from pda_plugins.engine.lookup import sum_by_user
+    @property
+    def rule(self) -> int:
+        from pda_plugins.engine.covering import BINARY_COVER, SMOOTH_COVER
 
-        own, options = self.audience.by_user, self.options
-        pool = self.model.rank(replace(request, k=max(options.pool, request.k)))
-        is_tail = item_groups(self.log.item_counts, HEAD_AND_TAIL_CUTS) == TAIL
-        in_tail = sum_by_user(own, request.users, is_tail.astype(float))
-        liking = in_tail / np.maximum(own.lengths[request.users], 1)
-        settings = (options.lambda_, options.variant == "smooth", request.k)
-        items = cover_groups(pool.items, pool.scores, is_tail, liking, *settings)
-        scores = np.tile(1 / np.arange(1, items.shape[1] + 1), (len(items), 1))
-        return pool._replace(items=items, scores=scores, cut_in_tie=np.zeros(len(items), bool))
+        return SMOOTH_COVER if self.options.variant == "smooth" else BINARY_COVER
 
-    def score(self, users: Any, items: Any = None) -> Array:
-        ranking = self.rank(usual_request(self, self.block_codes(users)[0], self.options.pool))
-        scores = np.full((len(ranking.items), self.log.n_items + 1), np.nan)
-        np.put_along_axis(scores, ranking.items, ranking.scores, axis=1)  # -1 is the spare column
-        return scores[:, self.item_codes(items)]
+    def groups(self) -> Array:
+        """The tail, and all the rest."""
+        return (super().groups() == TAIL).astype(np.int8)
