@@ -1,4 +1,4 @@
-"""ListRules what a running system would have served: lists, then the step's rows, and so on."""
+"""Judging what a running system would have served: lists, then the step's rows, and so on."""
 
 import time
 from dataclasses import replace

@@ -5,6 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
+from scipy.special import softmax
 
 import pda_plugins as pda
 from pda_plugins.engine.covering import BINARY_COVER, SMOOTH_COVER, cover_groups
@@ -202,6 +203,73 @@ def test_adjusted_chooses_its_exponent_on_validation_rows(split, base):
     model = pda.Adjusted(base).fit(split.train, split.validation)
     assert model.model is base and model.chosen_options()["inference_gamma"] > 0
     assert summary(model, split)["Recall@20"] > 1.1 * summary(base, split)["Recall@20"]
+
+
+@pytest.mark.parametrize("has_times", [True, False])
+def test_a_negative_exponent_takes_out_the_training_counts(split, has_times):
+    rows = split.train if has_times else split.train.to_frame().drop(columns="timestamp")
+    model = pda.Adjusted(pda.BPRMF(epochs=15), inference_gamma=-0.4).fit(rows)
+    match, counts = model.model.score(split.test_users).astype(float), model.log.item_counts
+    expected = (
+        np.where(match > 0, match + 1, np.exp(match)) / (1 + 4 * counts / counts.mean()) ** 0.4
+    )
+    np.testing.assert_allclose(model.score(split.test_users), expected, rtol=1e-6)
+    after, before = summary(model, split), summary(model.model, split)
+    assert after["Gini@20"] < before["Gini@20"] - 0.1 and after["ARP@20"] < before["ARP@20"]
+    model.save("model.pda")
+    assert pda.load("model.pda").recommend().equals(model.recommend())
+
+
+def test_items_without_a_forecast_do_not_swamp_the_lists(split, base):
+    counts = pd.Series(split.train.item_counts, split.train.item_ids)
+    without = counts.nsmallest(30).index
+    model = pda.Adjusted(base, forecast=counts.drop(without), inference_gamma=-0.3)
+    share = model.recommend()["item"].isin(without).mean()
+    assert base.recommend()["item"].isin(without).mean() < share < len(without) / len(counts)
+
+
+def test_the_sign_of_the_exponent_decides_which_popularity_is_meant(split, base):
+    steered = pda.Adjusted(base, inference_gamma=0.3).with_forecast(inference_gamma=-0.3)
+    assert steered.recommend().equals(pda.Adjusted(base, inference_gamma=-0.3).recommend())
+    back = steered.with_forecast(inference_gamma=0.3)
+    assert (steered.details["forecast"], back.details["forecast"]) == ("history", "linear")
+    forecasting = pda.Adjusted(pda.PDA(epochs=1), inference_gamma=-0.3).fit(split.train)
+    own = forecasting.model.forecast
+    np.testing.assert_allclose(forecasting.forecast, np.maximum(own / own.max(), 1e-9))
+
+
+class Softmax(pda.Recommender):
+    """Probabilities, or with `times` the same as positive scores."""
+
+    def __init__(self, base, times=None):
+        super().__init__()
+        self._base, self._times = base, times
+
+    @property
+    def score_scale(self):
+        return "probability" if self._times is None else "positive"
+
+    def score(self, users, items=None):
+        shares = softmax(3 * self._base.score(users).astype(float), axis=1)
+        return shares[:, self.item_codes(items)] * (self._times or 1)
+
+
+@pytest.mark.parametrize(
+    "wrapper", [pda.Adjusted, pda.XQuAD, pda.CalibratedPopularity, pda.PopularityCompensation]
+)
+def test_small_probabilities_count_as_multiples_of_an_even_share(split, base, wrapper):
+    small, plain = (
+        wrapper(Softmax(base, times).fit(split.train)) for times in (None, split.train.n_items)
+    )
+    assert np.median(small.model.score(split.test_users)) < 1e-4
+    np.testing.assert_allclose(small.score(split.test_users), plain.score(split.test_users))
+
+
+def test_among_probabilities_a_new_item_counts_as_an_average_one(split, base):
+    counts = dict.fromkeys([*split.train.item_ids, 10**6], 1)
+    model = pda.Adjusted(Softmax(base).fit(split.train)).with_forecast(counts)
+    scores = model.score(split.test_users)
+    np.testing.assert_allclose(scores[:, -1], scores[:, :-1].mean(axis=1))
 
 
 def test_a_wrapper_never_changes_the_model_that_it_was_given(log, split, base):

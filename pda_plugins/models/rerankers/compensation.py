@@ -19,7 +19,8 @@ class PopularityCompensation(Wrapper):
     """Adds more to an item's score the fewer users it has: BPR-PC (Zhu et al. 2021).
 
     With C = (beta * s + 1 - beta) / (count + 1), the score is s + alpha * C * |s| / |C|, where the
-    norms run over the user's unseen items.
+    norms run over the user's unseen items. A probability is first multiplied by the number of
+    items: beside 1 - beta it would vanish, and every user would get the same rare items.
     """
 
     options_class: ClassVar[type[Options]] = CompensationOptions
@@ -28,6 +29,8 @@ class PopularityCompensation(Wrapper):
     def score(self, users: Any, items: Any = None) -> Array:
         options, codes = self.options, self.user_codes(users)
         scores = np.array(self.model.score(users), float)
+        if self.model.score_scale == "probability":
+            scores *= self.log.n_items
         extra = (options.beta * scores + 1 - options.beta) / (self.log.item_counts + 1)
         counts = ~np.isnan(scores)
         counts[self.audience.by_user.pairs_of(codes)] = False
