@@ -27,7 +27,7 @@ test-frameworks:
 	.venv-frameworks/bin/pip install --quiet --editable ".[all]" hatchling hypothesis pytest
 	.venv-frameworks/bin/pytest tests/adapters
 
-# Fits every model that the three frameworks offer.
+# Fits every model that RecBole, Cornac and LensKit offer.
 test-sweeps: $(VENV)/.ready
 	$(BIN)/pytest tests/adapters/sweep_*.py
 
@@ -44,9 +44,9 @@ LOWEST_PYTEST := $(LOWEST)/bin/pytest \
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
-	$(LOWEST)/bin/python tests/lower_bounds.py core torch dask recbole cornac > $(LOWEST)/pins.txt
-	$(LOWEST_INSTALL) --requirement $(LOWEST)/pins.txt --editable ".[torch,dask,recbole,cornac]" \
-		hatchling hypothesis openpyxl polars pytest
+	$(LOWEST)/bin/python tests/lower_bounds.py core torch dask recbole cornac implicit > $(LOWEST)/pins.txt
+	$(LOWEST_INSTALL) --requirement $(LOWEST)/pins.txt \
+		--editable ".[torch,dask,recbole,cornac,implicit]" hatchling hypothesis openpyxl polars pytest
 	$(LOWEST_PYTEST) $(addprefix --ignore=,$(LENSKIT_TESTS))
 	$(LOWEST)/bin/python tests/lower_bounds.py lenskit > $(LOWEST)/lenskit.txt
 	$(LOWEST_INSTALL) --requirement $(LOWEST)/lenskit.txt \

@@ -42,7 +42,9 @@ def changed_files(site, package):
     ]
 
 
-@pytest.mark.parametrize("extra", ["", "torch", "recbole", "cornac", "lenskit", "dask", "all"])
+@pytest.mark.parametrize(
+    "extra", ["", "torch", "recbole", "cornac", "lenskit", "implicit", "dask", "all"]
+)
 def test_the_wheel_and_the_repository_install_and_run_the_demo(wheel, extra, tmp_path):
     run(sys.executable, "-m", "venv", venv := tmp_path / "venv")
     (site,), pip, pda = venv.glob("lib/*/site-packages"), venv / "bin/pip", venv / "bin/pda"

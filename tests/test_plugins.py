@@ -77,5 +77,5 @@ def test_two_plugins_cannot_share_a_name(plugin):
     ],
 )
 def test_starting_loads_nothing_heavy(python, code):
-    heavy = "{'torch', 'numba', 'recbole', 'cornac', 'lenskit'}"
+    heavy = "{'torch', 'numba', 'recbole', 'cornac', 'lenskit', 'implicit'}"
     assert python(f"{code}; import sys; print({heavy} & set(sys.modules))").endswith("set()")

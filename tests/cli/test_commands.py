@@ -179,7 +179,7 @@ def test_a_mistake_is_one_message_and_status_2(cli, arguments, message):
     assert not printed.out
 
 
-@pytest.mark.parametrize("framework", ["recbole", "cornac", "lenskit"])
+@pytest.mark.parametrize("framework", ["recbole", "cornac", "lenskit", "implicit"])
 def test_a_missing_framework_gives_the_install_command(cli, monkeypatch, framework):
     monkeypatch.setitem(sys.modules, framework, None)  # how Python marks a module as absent
     printed = cli("compare", "log.csv", "-m", f"{framework}:BPR", status=2)

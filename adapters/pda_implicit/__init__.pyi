@@ -1,0 +1,1 @@
+from .scoring import as_recommender as as_recommender
