@@ -20,8 +20,17 @@ REFERENCE = {
 }
 
 
+def log_names(study: str) -> list[str]:
+    return [section["name"] for section in read_definition(STUDIES / study)["data"]]
+
+
+def plan_for(name: str, study: str) -> Plan:
+    """The plan of a study file for one of its logs."""
+    definition = read_definition(STUDIES / study)
+    data = [section for section in definition["data"] if section["name"] == name]
+    return Plan(definition | {"data": data}, DATA)
+
+
 def timestamped(name: str) -> Dataset:
     """One of the logs of zhang.yaml, with its stage split."""
-    study = read_definition(STUDIES / "zhang.yaml")
-    data = [section for section in study["data"] if section["name"] == name]
-    return Plan(study | {"data": data}, DATA).datasets[name]
+    return plan_for(name, "zhang.yaml").datasets[name]
