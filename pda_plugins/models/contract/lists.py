@@ -9,7 +9,7 @@ import pandas as pd
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions, joined_pairs
-from pda_plugins.engine.topk import Ranking, Request, rank_shared
+from pda_plugins.engine.topk import Ranking, Request
 
 if TYPE_CHECKING:
     from pda_plugins.models.contract.recommender import Recommender
@@ -52,8 +52,7 @@ def make_lists(
         # With no seed for ties, a new user's list does not depend on who else was asked for.
         positions = np.arange(len(new), dtype=np.int32)
         request = replace(request, users=positions, hidden=hidden, tie_seed=None)
-        expected = model.expected_popularity()
-        popular = rank_shared(request, log.item_counts if expected is None else expected)
+        popular = model.rank_strangers(request, new)
         popular.scores[:] = np.nan
         back = np.argsort(np.argsort(~known, kind="stable"))
         ranking = Ranking(
@@ -61,10 +60,10 @@ def make_lists(
         )
     else:
         users = users[known]
-    return _as_table(ranking, users, log.item_ids)
+    return as_table(ranking, users, log.item_ids)
 
 
-def _as_table(ranking: Ranking, users: pd.Index, item_ids: pd.Index) -> pd.DataFrame:
+def as_table(ranking: Ranking, users: pd.Index, item_ids: pd.Index) -> pd.DataFrame:
     filled = ranking.items >= 0
     lengths = filled.sum(axis=1)
     ranks = np.broadcast_to(np.arange(1, filled.shape[1] + 1), filled.shape)

@@ -361,6 +361,13 @@ class Recommender(ABC):
         """The top k by `score`. A model overrides this only if it knows a faster way."""
         return self.rank_by_score(request)
 
+    def rank_strangers(self, request: "Request", user_ids: pd.Index) -> "Ranking":
+        """The top k for users of whom nothing is known but their ids."""
+        from pda_plugins.engine.topk import rank_shared
+
+        expected = self.expected_popularity()
+        return rank_shared(request, self.log.item_counts if expected is None else expected)
+
     def predict(self, pairs: Data) -> Array:
         """The score of each row's user and item; NaN where there is none, or either is unknown."""
         if not isinstance(pairs, Interactions):  # its other columns, such as ratings, may have gaps

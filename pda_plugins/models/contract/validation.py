@@ -34,15 +34,15 @@ class Validator:
         self._model, self.rows = model, validation
         if not model.record.task.repeats:
             validation = held_apart("validation", validation, {"training": log}, repeats=False)
-        self._wanted = validation.recoded(log.user_ids, log.item_ids)
-        if not len(self._wanted.items):
+        self.wanted = validation.recoded(log.user_ids, log.item_ids)
+        if not len(self.wanted.items):
             raise InputError(
                 "No validation row has a user and an item that occur in training. Validation has "
                 f"the users {examples(validation.user_ids)}; training, {examples(log.user_ids)}."
             )
         users = find(log.user_ids, validation.user_ids)
-        self._sizes = validation.by_user.lengths[users >= 0]
-        self._request = usual_request(model, users[users >= 0], VALIDATION_K)
+        self.sizes = validation.by_user.lengths[users >= 0]
+        self.request = usual_request(model, users[users >= 0], VALIDATION_K)
 
     def recall(self) -> float:
         return float(self.recalls().mean())
@@ -51,6 +51,6 @@ class Validator:
         """Of each validation user."""
         from pda_plugins.engine.lookup import among
 
-        lists = self._model.rank(self._request).items
-        hits = among(lists, self._request.users, self._wanted, self._request.n_items)
-        return hits.sum(axis=1) / self._sizes
+        lists = self._model.rank(self.request).items
+        hits = among(lists, self.request.users, self.wanted, self.request.n_items)
+        return hits.sum(axis=1) / self.sizes
