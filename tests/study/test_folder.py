@@ -12,20 +12,10 @@ import pytest
 
 import pda_plugins as pda
 from pda_plugins.study.folder import Folder
+from tests.study.small_study import run
 
 STORED = Path(__file__).parents[1] / "stored"
-
-
-@pytest.fixture(autouse=True)
-def log_file(log, in_scratch_folder):
-    log.to_frame().to_csv("log.csv", index=False)
-
-
-def run(out="out", **study):
-    return pda.run_study(
-        {"data": "log.csv", "models": "MostPop"} | study, out, workers=1, report=False
-    )
-
+pytestmark = pytest.mark.usefixtures("log_file")
 
 PLUGIN = """
 import numpy as np, pda_plugins as pda

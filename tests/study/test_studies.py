@@ -9,17 +9,9 @@ import pda_plugins as pda
 from benchmarks.logs import STUDIES
 from pda_plugins.study.folder import Folder
 from pda_plugins.study.planning import Plan
+from tests.study.small_study import run
 
-
-@pytest.fixture(autouse=True)
-def log_file(log, in_scratch_folder):
-    log.to_frame().to_csv("log.csv", index=False)
-
-
-def run(out="out", **study):
-    return pda.run_study(
-        {"data": "log.csv", "models": "MostPop"} | study, out, workers=1, report=False
-    )
+pytestmark = pytest.mark.usefixtures("log_file")
 
 
 def cells(out="out"):
