@@ -20,7 +20,13 @@ def recalls(folder="out"):
     return results[results.metric == "Recall@20"].set_index("model")
 
 
-def test_the_demo_shows_a_real_difference_with_the_frameworks(cli):
+def test_the_demo_shows_a_real_difference_with_the_frameworks(cli, monkeypatch):
+    def with_short_bpr(text, options, **shared):
+        """RecBole's own BPR would take as long as all the rest, and its figure is not checked."""
+        shorter = {"epochs": 2} if text == "recbole:BPR" else {}
+        return pda.build_model(text, options | shorter, **shared)
+
+    monkeypatch.setattr("pda_plugins.study.cells.build_model", with_short_bpr)
     printed = cli("demo", "--out", "out").out
     recall = recalls().value
     assert "Generated data" in printed
@@ -33,7 +39,7 @@ def test_compare_shows_accuracy_and_bias_across_frameworks(cli, public_data):
     models = ["PDA", "PD", "BPRMF", "DecayPop", "recbole:PDA", "cornac:PDA", "cornac:BPR"]
     flags = [word for model in models for word in ("-m", model)]
     data = public_data / "movietweetings-100k.dat"
-    printed = cli("compare", data, "--min-count", 5, *flags, "--out", "out").out
+    printed = cli("compare", data, "--min-count", 5, *flags, "--out", "out", "--no-report").out
     for expected in ("1,214 test users", "Recall", "PopCorr", "Coverage", "Unequal epoch limits"):
         assert expected in printed
     results = recalls()
@@ -95,9 +101,8 @@ def test_compare_over_folds_with_three_frameworks(cli):
         "recbole:Pop",
     ]
     flags = [word for model in models for word in ("-m", model)]
-    printed = cli(
-        "compare", "log.csv", *flags, "--folds", 2, "--scenario", 3, "--factors", 4, "--out", "out"
-    ).out
+    flags += ["--folds", 2, "--scenario", 3, "--factors", 4]
+    printed = cli("compare", "log.csv", *flags, "--out", "out", "--no-report").out
     assert printed.count(f"{models[0]} [core]") >= 2
     assert "made-up ratings" in printed
     results = pd.read_csv("out/results.csv").set_index(["metric", "fold", "model"])

@@ -1,3 +1,4 @@
+import math
 import os
 import random
 import resource
@@ -14,10 +15,12 @@ from distributed import Client, LocalCluster
 
 import pda_plugins as pda
 from pda_plugins.study.folder import RECORD
+from pda_plugins.study.workers import Worker
 
 STUDY = """
 data: [{log: log.csv, split: {n_folds: 4}}, {log: log.csv, name: later}]
-models: [PDA(epochs=60), UserKNN, {model: PD(epochs=20), tune: {gamma: [0.02, 0.1]}}]
+models: [PDA(epochs=5), UserKNN, {model: PD(epochs=2), tune: {gamma: [0.02, 0.1]}}]
+factors: 8
 seeds: [0, 1, 2]
 """
 
@@ -86,10 +89,27 @@ def test_a_killed_local_worker_costs_one_cell_until_the_rerun(undisturbed):
     assert not Path("out/failures.csv").exists()
 
 
-def test_a_worker_that_loky_replaces_gets_its_data_again(log):
+def test_a_worker_that_loky_replaces_gets_its_data_again(log, monkeypatch):
     """Importing a framework after the first cell looks like a memory leak to loky."""
-    models = ["MostPop", "MostRecent", *(f"recbole:BPR(epochs={n})" for n in range(1, 7))]
+
+    def start_seeing_leaks(study_pid):
+        """So that loky replaces each process after its second cell, with no long import."""
+        from loky import process_executor
+
+        process_executor._MEMORY_LEAK_CHECK_DELAY = -1
+        process_executor._MAX_MEMORY_LEAK_SIZE = -math.inf
+
+    submitted, submit = [], Worker.submit
+
+    def counted(worker, cell, dataset):
+        submitted.append(cell)
+        return submit(worker, cell, dataset)
+
+    monkeypatch.setattr("pda_plugins.study.workers._start", start_seeing_leaks)
+    monkeypatch.setattr(Worker, "submit", counted)
+    models = [*(f"DecayPop(half_life={n})" for n in range(1, 5)), "recbole:BPR(epochs=1)"]
     assert pda.run_study({"data": log, "models": models}, workers=2).failures.empty
+    assert len(submitted) > len(models)
 
 
 def test_a_study_that_loses_a_dask_worker_ends_with_the_same_results(undisturbed):
