@@ -40,6 +40,7 @@ from .models.families.popular import DecayPop as DecayPop
 from .models.families.popular import MostPop as MostPop
 from .models.families.popular import MostRecent as MostRecent
 from .models.families.stage_biases import BPRMFtPop as BPRMFtPop
+from .models.rerankers.budgeted import Budgeted as Budgeted
 from .models.rerankers.calibration import CalibratedPopularity as CalibratedPopularity
 from .models.rerankers.compensation import PopularityCompensation as PopularityCompensation
 from .models.rerankers.xquad import XQuAD as XQuAD
@@ -49,4 +50,5 @@ from .popularity.stages import stage_popularity as stage_popularity
 from .report.publishing import StudyResults as StudyResults
 from .report.publishing import run_study as run_study
 from .study.budget import within_budget as within_budget
+from .study.reranking import rerank as rerank
 from .study.spec import build_model as build_model

@@ -20,6 +20,7 @@ from pda_plugins.cli import (
     paper,
     recbole,
     recommend,
+    rerank,
     run,
     update,
 )
@@ -39,6 +40,7 @@ for command in (
     run.run,
     paper.paper,
     audit.audit,
+    rerank.rerank,
     describe.describe,
     fit.fit,
     update.update,

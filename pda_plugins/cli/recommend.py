@@ -8,6 +8,8 @@ from typer import Option
 from pda_plugins.cli import flags
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pda_plugins import Recommender
 
 # Here --user names a user, so the column of users has another flag.
@@ -44,13 +46,9 @@ def recommend(
     """Print each user's top k items as CSV. --item and the like describe --history and --counts."""
     from pda_plugins import InputError, load
     from pda_plugins.data.new_rows import options_for
-    from pda_plugins.data.writing import check_replaceable, to_csv, write_csv
     from pda_plugins.models.parts.composed import Composed
-    from pda_plugins.report.machine import print_json
 
-    if out is not None:
-        flags.check_output(out, file, counts, history)
-        check_replaceable(out, "a file of lists from this command", _is_our_lists)
+    check_lists_target(out, file, counts, history)
     model = load(file)
     reading["user"] = reading.pop("user_column")
     is_described = any(value is not None for value in reading.values())
@@ -72,6 +70,21 @@ def recommend(
         history=None if history is None else flags.read_log(history, **as_the_log),
         exclude_items=_items_named(exclude_items, model) if exclude_items else None,
     )
+    give_lists(lists, out, json)
+
+
+def check_lists_target(out: Path | None, *inputs: Path | None) -> None:
+    from pda_plugins.data.writing import check_replaceable
+
+    if out is not None:
+        flags.check_output(out, *inputs)
+        check_replaceable(out, "a file of lists from this command", _is_our_lists)
+
+
+def give_lists(lists: "pd.DataFrame", out: Path | None, json: bool) -> None:
+    from pda_plugins.data.writing import to_csv, write_csv
+    from pda_plugins.report.machine import print_json
+
     if out is not None:
         write_csv(lists, out)
     if json:
@@ -84,14 +97,14 @@ def _items_named(names: list[str], model: "Recommender") -> list[str]:
     """A mistyped file name must not pass for an item that is out of the catalogue anyway."""
     from pda_plugins import InputError
     from pda_plugins.data.ids import find
-    from pda_plugins.data.reading import read_items
+    from pda_plugins.data.reading import read_ids
 
     items = []
     for name in names:
         if find(model.log.item_ids, name)[0] >= 0:
             items.append(name)
         elif Path(name).exists():
-            items += read_items(Path(name))
+            items += read_ids(Path(name), "item")
         else:
             raise InputError(
                 f"--exclude-items: {name!r} is neither an item of the model nor a file."

@@ -248,16 +248,16 @@ def read_item_values(source: Table) -> pd.Series | Interactions:
     return pd.Series(to_numbers(columns["count"], name), unescape(ids).take(codes))
 
 
-def read_items(path: Path) -> list[str]:
-    """The ids on the lines of a .txt file, or in the item column of any other table."""
+def read_ids(path: Path, role: str) -> list[str]:
+    """The ids on the lines of a .txt file, or in the "user" or "item" column of any other table."""
     if path.suffix == ".txt":
         text = as_utf8(path.read_bytes(), None, str(path)).decode()
         if UNDECODED in text:
             raise InputError(f"{path} is not UTF-8. Save it so.")
         return [line.strip() for line in text.splitlines() if line.strip()]
-    found = find_columns(path, {"item": None}, Form(), lambda *_: ["item"], ["item"])
+    found = find_columns(path, {role: None}, Form(), lambda *_: [role], [role])
     found.report()
-    return unescape(to_ids(found.columns["item"], found.name)[1]).tolist()
+    return unescape(to_ids(found.columns[role], found.name)[1]).tolist()
 
 
 def read_columns(

@@ -42,23 +42,31 @@ class ListGrid:
 
         starts = run_starts(users)
         key = _sort_key(columns)
+        order: Array | slice = slice(None)
         if len(starts) > len(self.user_ids) or not _rises_within(key, starts):
             order = np.lexsort((key, users))
-            users, items, starts = users[order], items[order], run_starts(users[order])
+            users, starts = users[order], run_starts(users[order])
             if "rank" in columns and not _rises_within(key[order], starts):
                 raise InputError(
                     "The lists give one user the same rank twice. If they hold several models or "
                     "folds, evaluate one at a time."
                 )
+        self._order, self._users, self._starts, self._k = order, users, starts, k
+        self.items = self.laid_out(items, EMPTY)
+
+    def laid_out(self, values: Array, empty: float) -> Array:
+        """A value for each row of the table, in the places of `items`."""
+        values, users, starts = values[self._order], self._users, self._starts
         lengths = np.diff(starts, append=len(users))
-        width = min(k, int(lengths.max()))
-        self.items = np.full((len(starts), width), EMPTY, np.int32)
+        width = min(self._k, int(lengths.max()))
+        grid = np.full((len(starts), width), empty, values.dtype)
         if lengths.min() == lengths.max():
-            self.items[users[starts]] = items.reshape(len(starts), -1)[:, :width]
+            grid[users[starts]] = values.reshape(len(starts), -1)[:, :width]
         else:
             places = np.arange(len(users)) - np.repeat(starts, lengths)
             kept = places < width
-            self.items[users[kept], places[kept]] = items[kept]
+            grid[users[kept], places[kept]] = values[kept]
+        return grid
 
     def of(self, user_ids: pd.Index) -> Array:
         """These users' lists; empty for a user who has none."""

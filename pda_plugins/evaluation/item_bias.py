@@ -6,6 +6,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.profile import correlation
 from pda_plugins.evaluation.judged import JudgedLists, defined_mean, ratio
 from pda_plugins.popularity.groups import TAIL, TENTHS, item_groups
+from pda_plugins.popularity.inequality import entropy_of, gini_of
 
 
 def popularity_correlation(lists: JudgedLists) -> float:
@@ -15,7 +16,7 @@ def popularity_correlation(lists: JudgedLists) -> float:
 
 def recommendation_rate(lists: JudgedLists) -> Array:
     """The share of recommendations in each of ten groups of equal total popularity."""
-    groups = item_groups(lists.popularity, TENTHS)
+    groups = item_groups(lists.popularity, TENTHS, lists.item_places)
     return ratio(np.bincount(groups, lists.exposure, len(TENTHS) + 1), lists.exposure.sum())
 
 
@@ -36,15 +37,12 @@ def tail_coverage(lists: JudgedLists) -> float:
 
 def gini(lists: JudgedLists) -> float:
     """Inequality of exposure: 0 when all items get the same, 1 - 1/n when one gets all."""
-    n = len(lists.exposure)
-    balance = (2 * np.arange(1, n + 1) - n - 1) * np.sort(lists.exposure)
-    return float(ratio(balance.sum(dtype=float), n * lists.exposure.sum()))
+    return gini_of(lists.exposure)
 
 
 def entropy(lists: JudgedLists) -> float:
     """Shannon entropy of exposure, in nats."""
-    shares = lists.exposure[lists.exposure > 0] / lists.exposure.sum()
-    return float((shares * np.log(1 / shares)).sum()) if len(shares) else np.nan
+    return entropy_of(lists.exposure)
 
 
 def statistical_parity(lists: JudgedLists) -> float:

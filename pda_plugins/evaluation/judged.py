@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class JudgedLists:
     - `popularity`: per training item.
     - `profiles`, `hidden`, `relevant`: training, validation and relevant test items, of which the
       judged users' rows are `users`.
+    - `item_places`: each training item's place in the order of the ids.
     """
 
     k: int
@@ -40,6 +42,41 @@ class JudgedLists:
     seen: Array
     n_repeated: Array
     repeats: bool
+    item_places: Array | None = None
+
+    @classmethod
+    def of_codes(
+        cls,
+        items: Array,
+        users: Array,
+        profiles: Rows,
+        relevant: Rows,
+        n_relevant: Array,
+        **other_fields: Any,
+    ) -> Self:
+        """For lists in which no item stands twice. A code past the training items is unknown."""
+        from pda_plugins.engine.lookup import among
+
+        n_items = len(other_fields["popularity"])
+        items = np.ascontiguousarray(np.where(items < n_items, items, UNKNOWN))
+        n_repeated: Array = np.zeros(len(users))
+        seen = np.zeros(items.shape, bool)
+        if other_fields["repeats"]:
+            seen = among(items, users, profiles, n_items)
+            owners, wanted = relevant.pairs_of(users)
+            n_repeated = np.bincount(owners, profiles.locate(users[owners], wanted)[1], len(users))
+        return cls(
+            items=items,
+            users=users,
+            profiles=profiles,
+            relevant=relevant,
+            n_relevant=n_relevant,
+            hits=among(items, users, relevant, n_items),
+            hidden=Rows.empty(len(profiles.starts) - 1),
+            seen=seen,
+            n_repeated=n_repeated,
+            **other_fields,
+        )
 
     @cached_property
     def _lists(self) -> Rows:
@@ -107,7 +144,7 @@ class JudgedLists:
     @cached_property
     def thirds(self) -> Array:
         """Each item's group: HEAD, MIDDLE or TAIL, with 20%, 60% and 20% of all popularity."""
-        return item_groups(self.popularity, HEAD_AND_TAIL_CUTS)
+        return item_groups(self.popularity, HEAD_AND_TAIL_CUTS, self.item_places)
 
     @cached_property
     def list_thirds(self) -> Array:

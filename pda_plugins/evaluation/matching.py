@@ -113,6 +113,7 @@ class Matching:
             seen=self._seen[:, :k],
             n_repeated=self._n_repeated,
             repeats=self._repeats,
+            item_places=self._train.item_places,
         )
 
     def counts(self, lists: JudgedLists) -> dict[str, int]:

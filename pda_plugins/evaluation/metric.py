@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
+
+import numpy as np
 
 from pda_plugins import plugins
 from pda_plugins.data.arrays import Array
-
-if TYPE_CHECKING:
-    from pda_plugins.evaluation.judged import JudgedLists
+from pda_plugins.evaluation.judged import JudgedLists
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,25 @@ class Metric:
     an `unbiased` value, and tuners then seek the figure nearest to it.
     """
 
-    compute: Callable[["JudgedLists"], Array | float]
+    compute: Callable[[JudgedLists], Array | float]
     higher_is_better: bool = False
     needs_test: bool = False
     also_recent: bool = False
     parts: tuple[str, ...] = ()
     unbiased: float | None = None
     needs_repeats: bool = False  # whether it has a meaning only where repeats count as hits
+
+    def result_names(self, name: str) -> list[str]:
+        """What a summary can hold of this metric before its "@k", if `name` is its own."""
+        names = [f"{name}_{part}" for part in self.parts] or [name]
+        return [*names, *(f"{own}_recent" for own in names)] if self.also_recent else names
+
+    def of_codes(self, **lists: Any) -> Array:
+        """Its values for lists that are still codes; see `JudgedLists.of_codes`.
+
+        This lets a model measure its own lists exactly as the evaluator will.
+        """
+        return np.asarray(self.compute(JudgedLists.of_codes(**lists)), float)
 
 
 Metrics = Mapping[str, Metric]
@@ -37,8 +49,5 @@ def by_result_name() -> dict[str, Metric]:
     """The metric behind each name that a summary can hold before its "@k"."""
     found: dict[str, Metric] = {}
     for name, metric in plugins.registered("metric").items():
-        names = [f"{name}_{part}" for part in metric.parts] or [name]
-        if metric.also_recent:
-            names += [f"{own}_recent" for own in names]
-        found |= dict.fromkeys(names, metric)
+        found |= dict.fromkeys(metric.result_names(name), metric)
     return found

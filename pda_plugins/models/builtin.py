@@ -14,6 +14,7 @@ from pda_plugins.models.families.knn import UserKNN
 from pda_plugins.models.families.pairwise import BPRMF, PD, PDA, PDG
 from pda_plugins.models.families.popular import DecayPop, MostPop, MostRecent
 from pda_plugins.models.families.stage_biases import BPRMFtPop
+from pda_plugins.models.rerankers.budgeted import Budgeted
 from pda_plugins.models.rerankers.calibration import CalibratedPopularity
 from pda_plugins.models.rerankers.compensation import PopularityCompensation
 from pda_plugins.models.rerankers.xquad import XQuAD
@@ -24,7 +25,7 @@ from pda_plugins.plugins import hookimpl
 def pda_models() -> dict[str, type[Recommender]]:
     learners = (AutoPDA, PDA, PD, PDG, BPRMF, BPRMFtPop, DICE, UserKNN, DMF)
     baselines = (MostPop, MostRecent, DecayPop, BuyAgain)
-    wrappers = (Adjusted, XQuAD, PopularityCompensation, CalibratedPopularity)
+    wrappers = (Adjusted, XQuAD, PopularityCompensation, CalibratedPopularity, Budgeted)
     return {cls.__name__: cls for cls in (*learners, *baselines, *wrappers)}
 
 

@@ -10,12 +10,17 @@ from pda_plugins.popularity.stages import Stages
 
 def jensen_shannon(first: Array, second: Array) -> Array:
     """The divergence, in nats, between rows of counts. NaN where a row is all zero."""
-    from scipy.special import rel_entr
-
     with np.errstate(invalid="ignore"):
         p, q = (counts / counts.sum(axis=-1, keepdims=True) for counts in (first, second))
+    return divergence_terms(p, q).sum(axis=-1)
+
+
+def divergence_terms(p: Array, q: Array) -> Array:
+    """What each pair of shares adds to the Jensen-Shannon divergence."""
+    from scipy.special import rel_entr
+
     middle = (p + q) / 2
-    return (rel_entr(p, middle) + rel_entr(q, middle)).sum(axis=-1) / 2
+    return (rel_entr(p, middle) + rel_entr(q, middle)) / 2
 
 
 def drift(data: Data, n_stages: int | None = None) -> pd.DataFrame:

@@ -39,7 +39,10 @@ def audit_lists(
     }
     note = "; ".join(f"{part}: {len(log):,} rows" for part, log in logs.items()) + "."
     names_differ, outcomes = len({path.name for path in paths}) == len(paths), []
-    all_lists, k = {path: _read(path, list_options) for path in dict.fromkeys(paths)}, judging.k[-1]
+    all_lists, k = (
+        {path: read_flagged_lists(path, list_options) for path in dict.fromkeys(paths)},
+        judging.k[-1],
+    )
     if repeats is None and "test" in logs:
         # Files that stand side by side must be judged by one rule.
         train, test = logs["train"], logs["test"]
@@ -64,7 +67,8 @@ def audit_lists(
     return Comparison(files["train"].name, logs["train"], note, outcomes, judging, source=source)
 
 
-def _read(path: Path, options: dict[str, Any]) -> pd.DataFrame:
+def read_flagged_lists(path: Path, options: dict[str, Any]) -> pd.DataFrame:
+    """As `read_lists`, for a command whose flags for the lists start with --list-."""
     try:
         return read_lists(path, **options)
     except InputError as error:  # which names the flags of a log

@@ -16,6 +16,7 @@ from recbole.utils import get_model, get_trainer
 
 import pda_plugins as pda
 from pda_plugins import plugins
+from pda_plugins.models.parts.wrapper import Wrapper
 from tests.adapters.recbole_runs import STAGES, figures, loaders, quieten, write_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -59,7 +60,7 @@ def test_a_registered_model_runs_by_name_and_scores_as_in_the_core(rows, name):
     model_class, options = plugins.lookup("model", name), {}
     if "epochs" in model_class.options_class.model_fields:
         options = {"epochs": 2}
-    if name in ("Adjusted", "XQuAD", "PopularityCompensation", "CalibratedPopularity"):
+    if issubclass(plugins.lookup("model", name), Wrapper):
         options = {"model.epochs": 2}
     split = pda.stage_split(rows)
     assert_scores_as(pda.build_model(name, options, threads=1).fit(split.train, split.validation))

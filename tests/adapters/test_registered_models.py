@@ -18,6 +18,7 @@ import pda_lenskit
 import pda_plugins as pda
 from docs.example_plugin.pda_example import LeastPop
 from pda_plugins import plugins
+from pda_plugins.models.parts.wrapper import Wrapper
 
 NAMES = [*plugins.registered("model"), "LeastPop"]
 INNER = "PD(epochs=2, factors=4)"
@@ -37,7 +38,7 @@ def frame():
 
 def small(name, factors, epochs):
     """Options that make the model quick, under these names."""
-    if name in ("Adjusted", "XQuAD", "PopularityCompensation", "CalibratedPopularity"):
+    if issubclass(plugins.lookup("model", name), Wrapper):
         return {"model": INNER}
     fields = plugins.lookup("model", name).options_class.model_fields
     wanted = {"factors": (factors, 4), "epochs": (epochs, 2)}

@@ -194,7 +194,7 @@ def test_a_missing_framework_gives_the_install_command(cli, monkeypatch, framewo
 def test_a_budget_and_fresh_counts_steer_a_saved_model(cli, log):
     log.to_frame().to_csv("steered.csv", index=False)
     fit = ("fit", "steered.csv", "-m", "AutoPDA", "--out", "model.pda", "--budget")
-    assert "No inference_gamma" in cli(*fit, "Coverage>=2", status=2).err
+    assert "The closest is Coverage@20 1." in cli(*fit, "Coverage>=2", status=2).err
     assert "meets the budget" in cli(*fit, "Coverage>=0.8").err
     assert pda.evaluate(pda.load("model.pda").recommend(), log).summary["Coverage@20"] >= 0.8
     rare = log.item_ids[log.item_counts.argmin()]

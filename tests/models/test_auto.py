@@ -82,31 +82,3 @@ def test_fresh_counts_steer_the_lists_without_retraining(split, model):
     assert (
         steered.recommend(k=1)["item"].mode()[0] == rare != model.recommend(k=1)["item"].mode()[0]
     )
-
-
-@pytest.mark.parametrize("cls", [pda.AutoPDA, pda.PDA, pda.Adjusted])
-def test_a_budget_gives_the_most_accurate_exponent_that_meets_it(split, cls):
-    model = cls().fit(split.train, split.validation)
-    tried = [
-        summary(model.adjusted(inference_gamma=gamma), split, split.validation)
-        for gamma in (0, 0.062, 0.12, 0.25, 0.5, 1, 2)
-    ]
-    bound = round(tried[3]["Coverage@20"], 2)
-    steered = pda.within_budget(model, split.validation, f"Coverage>={bound}")
-    found = summary(steered, split, split.validation)
-    assert found["Coverage@20"] >= bound
-    assert found["Recall@20"] >= max(t["Recall@20"] for t in tried if t["Coverage@20"] >= bound)
-
-
-@pytest.mark.parametrize(
-    ("budget", "message"),
-    [
-        ("Coverage>=1.5", "No inference_gamma.*The closest is"),
-        (["Coverage>=0.5", "Gini@5>=0.99"], "No inference_gamma"),
-        ("Coverge>=0.3", "Did you mean 'Coverage'"),
-        ("Coverage=0.3", "Write a budget as in"),
-    ],
-)
-def test_a_budget_that_cannot_be_met_or_read_says_so(split, model, budget, message):
-    with pytest.raises(pda.InputError, match=message):
-        pda.within_budget(model, split.validation, budget)

@@ -179,7 +179,7 @@ def test_chosen_options_follow_a_budget(split):
     model = pda.AutoPDA().fit(split.train, split.validation)
     broad = pda.within_budget(model, split.validation, "Coverage>=0.75")
     assert broad.chosen_options() != model.chosen_options()
-    again = pda.AutoPDA(**broad.chosen_options()).fit(split.train)
+    again = broad.unfitted(**broad.chosen_options()).fit(split.train)
     pd.testing.assert_frame_equal(again.recommend(), broad.recommend())
 
 

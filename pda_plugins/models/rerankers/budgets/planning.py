@@ -1,0 +1,216 @@
+"""Planning a model's lists under a budget: calibrating, pricing, and choosing the exponent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pda_plugins.data.arrays import Array
+from pda_plugins.data.ids import encode
+from pda_plugins.engine.lookup import among
+from pda_plugins.engine.topk import Request
+from pda_plugins.models.contract.choosing import choose
+from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.contract.validation import Validator
+from pda_plugins.models.parts.forecast import PAPER_GAMMA
+from pda_plugins.models.rerankers.budgets.audience import Audience, Reading, total_miss
+from pda_plugins.models.rerankers.budgets.calibration import (
+    Shortlists,
+    assumed_weights,
+    chances_of,
+    fitted_weights,
+    weights_by_rank,
+)
+from pda_plugins.models.rerankers.budgets.limits import Budget
+from pda_plugins.models.rerankers.budgets.market import Prices
+from pda_plugins.models.rerankers.budgets.plan import Plan, seats_of
+from pda_plugins.models.rerankers.budgets.shortlisting import Shortlister, evenly, scores_by
+from pda_plugins.models.rerankers.budgets.solver import solve
+
+EXPONENT = "inference_gamma"
+CALIBRATED_USERS = 1500
+_NEARBY = (0.7, 1.4, 0.4, 0.0)  # times the model's own exponent
+# For a limit that has no prices all are tried, since bias need not be monotone in the exponent.
+_ALL_EXPONENTS = (0.0, *(float(f"{2 ** (step / 4):.2g}") for step in range(-28, 13)))
+
+
+class Outcome(NamedTuple):
+    """The model at its exponent, its plan, and the figures of the plan's lists."""
+
+    model: Recommender
+    plan: Plan
+    readings: list[Reading]
+
+    @property
+    def miss(self) -> float:
+        return total_miss(self.readings)
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Plans for the users of `request`, and keeps the work that another budget can use again.
+
+    Such a budget must need the same shortlists as the first. Without `given_weights`, the
+    scores are calibrated on the `held_out` rows.
+    """
+
+    model: Recommender
+    request: Request
+    first_budget: Budget
+    held_out: Validator | None = None
+    given_weights: list[float] | None = None
+    _at_exponents: dict[float, "Planner"] = field(default_factory=dict, init=False)
+
+    # At one exponent
+
+    def outcome(self, budget: Budget) -> Outcome:
+        """The best plan that prices allow, which may miss the budget."""
+        if budget.has_prices:
+            lists, prices = solve(*self._offers, self._audience, budget)
+        else:
+            lists = self._own_lists(budget)
+            no_rates = [0.0] * len(budget.limits)
+            prices = [Prices(budget.length, np.zeros(self.request.n_items), no_rates)]
+        weights = (self._weights, weights_by_rank(self._sample[1], self._weights))
+        plan = Plan(budget, self.request.users, lists, prices, *weights, self._shortlister)
+        on_lists = [limit for limit in budget.limits if not limit.metric.needs_test]
+        readings = self._audience.read_all(on_lists, budget.bounds, lists)
+        on_rows = [limit for limit in budget.limits if limit.metric.needs_test]
+        if on_rows and self.held_out is not None:
+            users, wanted, sizes = (
+                self.held_out.request.users,
+                self.held_out.wanted,
+                self.held_out.sizes,
+            )
+            judged = replace(self._audience, users=users, wanted=wanted, n_wanted=sizes, by_id=None)
+            their_lists = plan.lists_for(self.model, replace(self.request, users=users))
+            readings += [judged.read(limit, their_lists) for limit in on_rows]
+        return Outcome(self.model, plan, readings)
+
+    def _own_lists(self, budget: Budget) -> Array:
+        lists = self.model.rank(replace(self.request, k=budget.length)).items
+        return np.pad(lists, ((0, 0), (0, budget.length - lists.shape[1])), constant_values=-1)
+
+    @cached_property
+    def _audience(self) -> Audience:
+        log = self.model.log
+        users, repeats = self.request.users, self.model.record.task.repeats
+        by_id = np.argsort(encode(log.user_ids[users])[0])
+        return Audience(log, users, log.by_user, repeats, by_id=by_id)
+
+    @cached_property
+    def _shortlister(self) -> Shortlister:
+        return Shortlister.of(self.model)
+
+    def _shortlists(self, users: Array, seats: Array) -> Shortlists:
+        request = replace(self.request, users=users)
+        score = scores_by(self.model)
+        return self._shortlister.shortlists(score, self.model, request, seats, self.first_budget)
+
+    @cached_property
+    def _offers(self) -> tuple[Array, Array]:
+        """The audience's shortlisted items, and their chances."""
+        users = self.request.users
+        shortlists = self._shortlists(users, (np.arange(len(users)) + 0.5) / len(users))
+        return shortlists.items, chances_of(shortlists, self._weights)
+
+    @cached_property
+    def _sample(self) -> tuple[Array, Shortlists]:
+        """Some of the held-out users or, without any, of the audience, and their shortlists."""
+        users = (self.request if self.held_out is None else self.held_out.request).users
+        users = users[evenly(len(users), CALIBRATED_USERS)]
+        return users, self._shortlists(users, seats_of(self.model.log.user_ids[users]))
+
+    def _recalled(self, lists: Array) -> Array:
+        """What each entry of the sample's lists adds to its user's recall."""
+        assert self.held_out is not None
+        sizes = self.held_out.sizes[evenly(len(self.held_out.sizes), CALIBRATED_USERS)]
+        hits = among(lists, self._sample[0], self.held_out.wanted, self.request.n_items)
+        return hits / sizes[:, None]
+
+    @cached_property
+    def _weights(self) -> list[float]:
+        if self.given_weights is not None:
+            return self.given_weights
+        shortlists = self._sample[1]
+        if self.held_out is None:
+            return assumed_weights(shortlists)
+        return fitted_weights(shortlists, self._recalled(shortlists.items))
+
+    def _gains(self, plan: Plan, worth: float) -> Array:
+        """Each sampled user's recall on the held-out rows, less what their list costs.
+
+        Prices are in chances that add up to 1 over a shortlist, whose recall is `worth`.
+        """
+        users, shortlists = self._sample
+        audience = replace(self._audience, users=users)
+        seats = seats_of(self.model.log.user_ids[users])
+        lists = plan.chosen_from(shortlists, self._weights, audience, seats)
+        costs, start = np.zeros(len(users)), 0
+        for k, of_items, rates, _ in plan.prices:
+            costs += np.append(of_items, 0)[lists[:, start:k]].sum(axis=1)
+            for rate, limit in zip(rates, plan.budget.limits, strict=True):
+                if rate:
+                    costs -= rate * limit.sign * np.nan_to_num(audience.values(limit, lists))
+            start = k
+        return self._recalled(lists).sum(axis=1) - worth * costs
+
+    # Over exponents
+
+    def best_outcome(self, budget: Budget) -> Outcome:
+        """The same with the exponent searched too, where the model has one."""
+        first = self.outcome(budget)
+        if EXPONENT not in self.model.adjustable:
+            return first
+        is_open = self.held_out is not None and getattr(self.model.options, EXPONENT) is None
+        if not all(limit.is_priced for limit in budget.limits):
+            return first if first.miss == 0 and not is_open else self._first_within(first)
+        if first.miss > 0 or not is_open or not budget.has_prices:
+            return first
+        exponents = [float(f"{self._exponent * factor:.2g}") for factor in _NEARBY]
+        nearby = [self._at(one) for one in exponents if one <= _ALL_EXPONENTS[-1]]
+        worth = self._recalled(self._sample[1].items).sum(axis=1).mean()
+        best = choose([self, *nearby], lambda one: one._gains(first.plan, worth), cautious=True)
+        if best.candidate is self:
+            return first
+        return min(best.candidate.outcome(budget), first, key=_miss)
+
+    def _first_within(self, closest: Outcome) -> Outcome:
+        """At the first exponent that meets the budget, or else at the one that comes closest."""
+        budget = closest.plan.budget
+        priced = [limit for limit in budget.limits if limit.is_priced]
+        if total_miss(self._audience.read_all(priced, budget.bounds, closest.plan.lists)) > 0:
+            return closest
+        for planner in self._by_merit():
+            closest = min(planner.outcome(budget), closest, key=_miss)
+            if closest.model is planner.model and closest.miss == 0:
+                break
+        return closest
+
+    def _by_merit(self) -> Iterator["Planner"]:
+        """At every exponent: the most accurate first or, without held-out rows, the nearest."""
+
+        def demerit(exponent: float) -> float:
+            if self.held_out is None:
+                return abs(exponent - self._exponent)
+            model = self.model.adjusted(**{EXPONENT: exponent})
+            return -Validator(model, self.held_out.rows).recall()
+
+        for exponent in sorted(_ALL_EXPONENTS, key=demerit):
+            yield replace(self, model=self.model.adjusted(**{EXPONENT: exponent}))
+
+    @property
+    def _exponent(self) -> float:
+        return self.model.setting(EXPONENT, getattr(self.model.options, "gamma", PAPER_GAMMA))
+
+    def _at(self, exponent: float) -> "Planner":
+        if exponent not in self._at_exponents:
+            model = self.model.adjusted(**{EXPONENT: exponent})
+            self._at_exponents[exponent] = replace(self, model=model)
+        return self._at_exponents[exponent]
+
+
+def _miss(outcome: Outcome) -> float:
+    return outcome.miss
