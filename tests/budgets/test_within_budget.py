@@ -54,9 +54,10 @@ def holds(summary, limit, k=10):
     return value <= float(bound) if relation == "<=" else value >= float(bound)
 
 
-def recall(model, split):
-    lists = model.recommend(split.test_users, 10)
-    return pda.evaluate(lists, split.train, split.test, 10).summary["Recall@10"]
+def recall(model, rows):
+    return pda.evaluate(model.recommend(rows.user_ids, 10), model.log, rows, 10).summary[
+        "Recall@10"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -196,14 +197,14 @@ def test_the_exponent_is_searched_with_the_prices_unless_it_is_set(split):
 
     backwards = pd.Series(1 / split.train.item_counts, split.train.item_ids)
     found, kept = (
-        pda.within_budget(model.fit(split.train), split.validation, "Gini<=0.9", k=10)
+        pda.within_budget(model.fit(split.train), split.test, "Gini<=0.9", k=10)
         for model in (
             Overdone(Taste(), forecast=backwards),
             pda.Adjusted(Taste(), forecast=backwards, inference_gamma=1),
         )
     )
     assert found.model.setting("inference_gamma") < 1 == kept.model.setting("inference_gamma")
-    assert recall(found, split) > recall(kept, split)
+    assert recall(found, split.validation) > recall(kept, split.validation)
 
 
 @pytest.mark.parametrize("limit", ["PopCorr>=0.6", "DeltaGAP_niche<=1", "Gini<=0.9 PopCorr<=0.3"])
@@ -217,9 +218,7 @@ def test_a_limit_on_accuracy_is_measured_on_the_validation_rows(split, model):
         pda.within_budget(model, split.validation, "Recall>=0.99", k=10)
     closest = float(str(refusal.value).split()[-1].rstrip("."))
     best = pda.within_budget(model, split.validation, f"Recall>={closest - 0.001:.4f}", k=10)
-    lists = best.recommend(split.validation.user_ids, 10)
-    reached = pda.evaluate(lists, split.train, split.validation, 10).summary["Recall@10"]
-    assert reached == pytest.approx(closest, abs=0.001)
+    assert recall(best, split.validation) == pytest.approx(closest, abs=0.001)
 
 
 def test_several_budgets_share_one_pass_over_the_scores(split):

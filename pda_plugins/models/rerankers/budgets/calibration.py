@@ -15,6 +15,7 @@ from pda_plugins.data.arrays import Array
 
 _PROPORTIONAL = [0.0, 1.0, 0.0]
 _BY_RANK = [0.0, 0.0, 0.7]
+_LEAST_BY_RANK = 0.02  # so that the model's order always counts for something
 _PER_SPREAD = 0.7  # the log of a chance rises by about this with a standard deviation of the scores
 _BLOCK_USERS = 4096
 
@@ -73,7 +74,8 @@ def fitted_weights(shortlists: Shortlists, hits: Array) -> list[float]:
         away = weights - assumed
         return away @ away / 2 - (hits * logs).sum(), away + np.tensordot(errors, traits)
 
-    fitted = minimize(loss, assumed, jac=True, bounds=[(0, None)] * 3).x
+    lowest = [0, 0, _LEAST_BY_RANK * spreads[2]]
+    fitted = minimize(loss, assumed, jac=True, bounds=[(low, None) for low in lowest]).x
     return (fitted * units).tolist()
 
 
