@@ -50,5 +50,6 @@ from .popularity.stages import stage_popularity as stage_popularity
 from .report.publishing import StudyResults as StudyResults
 from .report.publishing import run_study as run_study
 from .study.budget import within_budget as within_budget
+from .study.frontier import frontier as frontier
 from .study.reranking import rerank as rerank
 from .study.spec import build_model as build_model

@@ -6,6 +6,7 @@ from typer import Option
 
 from pda_plugins.cli import flags
 from pda_plugins.cli.run import show
+from pda_plugins.data.errors import InputError
 
 DEFAULT_MODELS = ["PDA", "PD", "BPRMF", "DecayPop", "MostPop", "AutoPDA"]
 _MODEL_HELP = f"E.g. 'PDA(gamma=0.1)' or cornac:BPR; repeatable [{', '.join(DEFAULT_MODELS)}]."
@@ -14,6 +15,8 @@ _SPLIT_HELP = (
     "a fifth of each user's items in --folds user folds, the folds of --fold-column, "
     "each of --steps of one --horizon (rolling), or the last tenth as it came (replay)."
 )
+_FRONTIER_HELP = "Show what less bias costs, by a metric or a budget: Gini, or 'Gini<=0.9'."
+_METHOD_HELP = "A method for --frontier, e.g. prices or XQuAD; repeatable [all that apply]."
 
 
 @flags.reading(flags.DATES, flags.COLUMNS)
@@ -45,6 +48,8 @@ def compare(
         int, Option(min=1, max=100, help="How many seeds to run, from --seed on. A lead needs 3+.")
     ] = 1,
     baseline: Annotated[flags.Text, Option(help="The report's baseline [the first model].")] = None,
+    frontier: Annotated[flags.Text, Option(help=_FRONTIER_HELP)] = None,
+    method: Annotated[list[str] | None, Option(help=_METHOD_HELP)] = None,
     report: flags.Report = True,
     workers: Annotated[int, Option(min=1, help="Local processes.")] = 1,
     threads: flags.Threads = None,
@@ -55,6 +60,10 @@ def compare(
     from pda_plugins.report.publishing import run_study
     from pda_plugins.study.planning import Plan
 
+    if method and frontier is None:
+        raise InputError("--method picks the curves of --frontier. Give that too.")
+    if frontier is not None and json and out is None:
+        raise InputError("--json prints no curves. Give --out, which gets them as frontier.csv.")
     splitting = {"kind": split, "min_count": min_count, "n_folds": folds, "column": fold_column}
     splitting |= {"n_stages": stages, "stage_by": stage_by, "filter_on": filter_on, "at": at}
     splitting |= {"n": steps, "horizon": horizon}
@@ -71,6 +80,7 @@ def compare(
         "min_rating": min_rating,
         "repeats": repeats,
         "baseline": baseline,
+        "frontier": None if frontier is None else {"metric": frontier, "methods": method or None},
     }
     plan = Plan(study, name_keys=False)
     show(run_study(plan, out, workers=workers, threads=threads, report=report), json)

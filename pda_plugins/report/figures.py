@@ -12,9 +12,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pda_plugins.data.arrays import Array
 from pda_plugins.evaluation.user_bias import USER_GROUPS
 from pda_plugins.report.analysis import Analysis
+from pda_plugins.report.labelling import label_points
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -26,14 +26,13 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "pda",
 }
 _WIDTH, _ROW = 9.4, 0.34  # inches
-_LABEL_BOX = np.array([15, 11])  # points that a model's number takes
 
 
 def blank(height: float) -> Figure:
     return Figure((_WIDTH, height), layout="constrained")
 
 
-def _names(labels: Sequence[str], width: int = 46, max_lines: int = 2) -> list[str]:
+def numbered_names(labels: Sequence[str], width: int = 46, max_lines: int = 2) -> list[str]:
     """Numbered as in the results table, and wrapped."""
     numbered = (f"{number}. {label}" for number, label in enumerate(labels, 1))
     return [textwrap.fill(name, width, max_lines=max_lines, placeholder="…") for name in numbered]
@@ -54,34 +53,9 @@ def accuracy_against_bias(analysis: Analysis) -> Figure:
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
     for metric, axes in panels.items():
-        _number_points(axes, np.column_stack([analysis.means[analysis.at(metric)], accuracy]))
+        points = np.column_stack([analysis.means[analysis.at(metric)], accuracy])
+        label_points(axes, points, [str(n + 1) for n in range(len(points))], avoid=points)
     return figure
-
-
-def _number_points(axes: Any, points: Array) -> None:
-    """Put each point's number in the nearest place that no other number or point takes."""
-    scale = 72 / axes.figure.dpi
-    places = axes.transData.transform(points) * scale
-    low, high = axes.bbox.get_points() * scale + [_LABEL_BOX / 2, -_LABEL_BOX / 2]
-    turns = np.arange(2_000) * 2.4  # a sunflower spiral covers the plane from the inside out
-    offsets = np.column_stack([np.cos(turns), np.sin(turns)]) * (10 + 2 * np.sqrt(turns))[:, None]
-    taken: list[Array] = []
-    for number, (point, place) in enumerate(zip(points, places, strict=True), 1):
-        if not np.isfinite(point).all():
-            continue
-        tried = place + offsets
-        clashes = (np.abs(tried[:, None] - places) < _LABEL_BOX * 0.7).all(axis=2).sum(axis=1)
-        clashes += sum((np.abs(tried - other) < _LABEL_BOX).all(axis=1) for other in taken)
-        clashes += 9 * ((tried < low) | (tried > high)).any(axis=1)
-        offset = offsets[clashes.argmin()]
-        taken.append(place + offset)
-        axes.annotate(
-            str(number), point, offset, textcoords="offset points", ha="center", va="center",
-            bbox={"boxstyle": "square,pad=0.05", "color": "white"},
-        )  # fmt: skip
-        if np.hypot(*offset) > 14:
-            line = {"arrowstyle": "-", "color": "0.5", "linewidth": 0.4}
-            axes.annotate("", point, offset, textcoords="offset points", arrowprops=line, zorder=1)
 
 
 def recommendation_rate(analysis: Analysis) -> Figure:
@@ -96,7 +70,7 @@ def recommendation_rate(analysis: Analysis) -> Figure:
             column + 0.5, row + 0.5, text, ha="center", va="center", color=shade, in_layout=False
         )
     axes.set_xticks(np.arange(10) + 0.5, [str(n) for n in range(1, 11)])
-    axes.set_yticks(np.arange(len(rates)) + 0.5, _names(analysis.means.index))
+    axes.set_yticks(np.arange(len(rates)) + 0.5, numbered_names(analysis.means.index))
     axes.set(xlabel="Item group, from the most popular", ylim=(len(rates), 0))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
@@ -110,7 +84,7 @@ def popularity_against_exposure(analysis: Analysis) -> Figure:
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, name, outcome in zip(
         panels,
-        _names(analysis.means.index, 116 // columns, 3),
+        numbered_names(analysis.means.index, 116 // columns, 3),
         analysis.outcomes.values(),
         strict=False,
     ):
@@ -148,7 +122,7 @@ def bias_by_user_group(analysis: Analysis) -> Figure:
     for row in range(0, n_models, 2):
         axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
     axes.axvline(0, color="0.4", linewidth=0.8, zorder=1)
-    axes.set_yticks(range(n_models), _names(analysis.means.index))
+    axes.set_yticks(range(n_models), numbered_names(analysis.means.index))
     axes.set(xlabel="Change in popularity from profile to list (%)", ylim=(n_models - 0.5, -0.5))
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
     return figure

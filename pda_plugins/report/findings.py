@@ -1,30 +1,31 @@
 """The findings in plain words. Every sentence is computed from the results."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
 from pda_plugins.report.analysis import Analysis
+from pda_plugins.report.costs import cost_findings
 from pda_plugins.report.effects import Effect
+from pda_plugins.report.wording import MOST_NAMED, OVER_USERS, listed
 from pda_plugins.study.evidence import Verdict
 from pda_plugins.study.running import FEW_USERS
 
 _LIFT = {1: "more popular than", -1: "less popular than", 0: "within noise of"}
-_OVER_USERS = "95% interval over users alone:"
-_MOST_NAMED = 3
 
 
 def model_findings(analysis: Analysis, effects: list[Effect]) -> Iterator[str]:
     comparison = analysis.comparison
     if failed := [outcome.label for outcome in comparison.outcomes if outcome.failures]:
-        yield f"Failed, and so left out: {_listed(failed)}."
+        yield f"Failed, and so left out: {listed(failed)}."
     if not analysis.outcomes:
         return
     yield from _degenerate(comparison.degenerate)
     if analysis.accuracy is not None and len(analysis.sound):
         yield from _accuracy(analysis, analysis.accuracy)
     yield from bias_findings(analysis)
+    yield from cost_findings(comparison)
     yield from map(_effect, effects)
     n_users = max(outcome.pooled.counts["users"] for outcome in analysis.outcomes.values())
     if n_users < FEW_USERS:
@@ -33,10 +34,10 @@ def model_findings(analysis: Analysis, effects: list[Effect]) -> Iterator[str]:
 
 def _degenerate(reasons: dict[str, str]) -> Iterator[str]:
     labels = list(reasons)
-    for label in labels[:_MOST_NAMED]:
+    for label in labels[:MOST_NAMED]:
         yield f"{label} is degenerate, and is left out of the rankings: {reasons[label]}."
-    if labels[_MOST_NAMED:]:
-        yield f"Also degenerate and left out: {', '.join(labels[_MOST_NAMED:])}."
+    if labels[MOST_NAMED:]:
+        yield f"Also degenerate and left out: {', '.join(labels[MOST_NAMED:])}."
 
 
 def _effect(effect: Effect) -> str:
@@ -60,7 +61,7 @@ def _accuracy(analysis: Analysis, metric: str) -> Iterator[str]:
     ranked = analysis.sound[metric].sort_values(ascending=False, kind="stable")
     best = ranked.index[0]
     bounds = analysis.uncertainty[metric].loc[best]
-    kind = "95% interval" if analysis.outcomes[best].shows_training_noise else _OVER_USERS
+    kind = "95% interval" if analysis.outcomes[best].shows_training_noise else OVER_USERS
     figure = f"{metric} of {ranked[best]:.4f} ({kind} {bounds.low:.4f} to {bounds.high:.4f})"
     if len(ranked) == 1:
         yield f"{best} has a {figure}."
@@ -75,7 +76,7 @@ def _accuracy(analysis: Analysis, metric: str) -> Iterator[str]:
         is_tested = all(analysis.outcomes[n].shows_training_noise for n in (best, baseline))
         yield (
             f"Against the baseline {baseline}, {best} changes {metric} by {bounds.change:+.1f}% "
-            f"({'95% interval' if is_tested else _OVER_USERS} {bounds.change_low:+.1f}% to "
+            f"({'95% interval' if is_tested else OVER_USERS} {bounds.change_low:+.1f}% to "
             f"{bounds.change_high:+.1f}%)."
         )
 
@@ -86,7 +87,7 @@ def _lead(analysis: Analysis, best: str, verdicts: pd.Series) -> str:
         return "Its lead over every other model is beyond noise."
     sentences = []
     if labels[Verdict.NOISE]:
-        sentences.append(f"Its lead over {_listed(labels[Verdict.NOISE])} is within noise.")
+        sentences.append(f"Its lead over {listed(labels[Verdict.NOISE])} is within noise.")
     if untested := labels[Verdict.UNTESTED]:
         outcomes = [analysis.outcomes[label] for label in (best, *untested)]
         if outcomes[0].is_given:
@@ -96,7 +97,7 @@ def _lead(analysis: Analysis, best: str, verdicts: pd.Series) -> str:
         else:
             remedy = "run several seeds (--seeds 5)"
         sentences.append(
-            f"One seed cannot show whether its lead over {_listed(untested)} would survive "
+            f"One seed cannot show whether its lead over {listed(untested)} would survive "
             f"another training: {remedy}."
         )
     return " ".join(sentences)
@@ -118,7 +119,7 @@ def _against_popularity(
     elif verdicts[strongest] is Verdict.NOISE:
         yield f"{strongest} is not personalised, yet no model is clearly more accurate."
     elif lower := list(personal.index[personal < ranked[strongest]]):
-        yield f"{strongest} is not personalised, yet its figure is above that of {_listed(lower)}."
+        yield f"{strongest} is not personalised, yet its figure is above that of {listed(lower)}."
 
 
 def bias_findings(analysis: Analysis) -> Iterator[str]:
@@ -162,8 +163,3 @@ def data_findings(profile: dict[str, float], drift_from_first: float | None) -> 
             f"An item's mean rating correlates with its popularity at {everyone:+.2f}, and at "
             f"{large:+.2f} among the 20% largest profiles."
         )
-
-
-def _listed(labels: Sequence[str]) -> str:
-    shown = [*labels[:3], f"{len(labels) - 3} more"] if len(labels) > 4 else list(labels)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

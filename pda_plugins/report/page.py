@@ -20,8 +20,10 @@ from pda_plugins.evaluation.uncertainty import RESAMPLES
 from pda_plugins.popularity.drift import drift
 from pda_plugins.report import figures, tables
 from pda_plugins.report.analysis import Analysis
+from pda_plugins.report.costs import COSTS_LEGEND, costs_table
 from pda_plugins.report.effects import option_effects
 from pda_plugins.report.findings import data_findings, model_findings
+from pda_plugins.report.frontier_figure import frontiers
 from pda_plugins.report.tables import ShownTable
 from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.outcomes import Outcome
@@ -91,6 +93,7 @@ def write_report(
         resamples=RESAMPLES,
         legend=tables.LEGEND,
         mark=tables.MARK,
+        costs_legend=COSTS_LEGEND,
         remarks=tables.remarks,
         chosen=_chosen_options,
     )
@@ -122,6 +125,9 @@ def _add_models(section: Section) -> None:
         section.add_table("option-effects", tables.effects_table(effects))
     if analysis.accuracy is not None:
         section.add_figure("accuracy-against-bias", figures.accuracy_against_bias(analysis))
+    if (costs := costs_table(comparison)) is not None:
+        section.add_table("budget-costs", costs)
+        section.add_figure("frontier", frontiers(comparison.costs))
     section.add_figure("recommendation-rate", figures.recommendation_rate(analysis))
     section.add_figure("popularity-against-exposure", figures.popularity_against_exposure(analysis))
     section.add_figure("bias-by-user-group", figures.bias_by_user_group(analysis))

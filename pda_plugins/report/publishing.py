@@ -15,7 +15,7 @@ from pda_plugins.report.terminal import comparison_text
 from pda_plugins.study.cells import content_key, versions
 from pda_plugins.study.comparison import Comparison
 from pda_plugins.study.datasets import digest
-from pda_plugins.study.folder import REPORT, TABLES, Folder, Record
+from pda_plugins.study.folder import CURVES, REPORT, TABLES, Folder, Record
 from pda_plugins.study.planning import Plan
 from pda_plugins.study.running import run_plan
 
@@ -44,6 +44,13 @@ class StudyResults:
         """The rows of `results.csv`."""
         return pd.DataFrame(
             row for comparison in self.comparisons for row in comparison.result_rows()
+        )
+
+    @cached_property
+    def frontier(self) -> pd.DataFrame:
+        """The rows of `frontier.csv`; none unless the study has the key `frontier`."""
+        return pd.DataFrame(
+            row for comparison in self.comparisons for row in comparison.frontier_rows()
         )
 
     @cached_property
@@ -84,6 +91,8 @@ def run_into(
     """Run what the folder lacks of a plan, and write its outputs. `extend` adds to the report."""
     folder = Folder(out)
     outputs = [*TABLES, *REPORT] if report else [*TABLES]
+    if plan.frontier is not None:
+        outputs.append(CURVES)
     gather = partial(run_plan, plan, folder.store, **running)
     summary = folder.finished_summary(plan.fingerprint, outputs)
     if summary is not None:
@@ -129,6 +138,8 @@ def publish(title: str, comparison: Comparison, out: Path) -> None:
 def _write_tables(done: StudyResults, folder: Path) -> None:
     if len(done.results):
         write_csv(done.results, folder / "results.csv")
+    if len(done.frontier):
+        write_csv(done.frontier, folder / CURVES)
     write_text(done.summary, folder / "summary.txt")
     if len(done.failures):
         write_csv(done.failures, folder / "failures.csv")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from rich.cells import cell_len
 
+from pda_plugins.report.costs import COSTS_LEGEND, cost_findings, costs_table
 from pda_plugins.report.tables import (
     LEGEND,
     MARK,
@@ -52,6 +53,9 @@ def comparison_text(comparison: Comparison) -> str:
         parts.append("\n".join(notes) + "\n")
         if (steps := steps_table(comparison)) is not None:
             parts.append(table_text(steps))
+        if (costs := costs_table(comparison)) is not None:
+            parts.append(table_text(costs))
+            parts.append("\n".join([COSTS_LEGEND, *cost_findings(comparison)]) + "\n")
         if not finished[0].is_given:
             parts.append(table_text(training_table(comparison, with_seconds=True)))
     if lines := remarks(comparison):

@@ -11,6 +11,7 @@ from pda_plugins import plugins
 from pda_plugins.evaluation.evaluator import Evaluation
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.record import FitRecord
+from pda_plugins.study.curves import Curves, Question
 from pda_plugins.study.definition import Range, Tuning
 from pda_plugins.study.spec import build_model, parse_model
 
@@ -86,6 +87,7 @@ class Cell:
     factors: int
     judging: ListRules
     versions: dict[str, str]
+    frontier: Question | None = None
 
     @cached_property
     def key(self) -> str:
@@ -95,7 +97,8 @@ class Cell:
         model = [spec.framework, spec.name, spec.options | variant.options, self.factors]
         tuning = [list(variant.tune.items()), variant.tuning]
         rows = [self.data_key, self.split, self.seed]
-        return content_key([rows, model, tuning, self.judging, self.versions, variant.code])
+        judging = [self.judging, self.frontier]
+        return content_key([rows, model, tuning, judging, self.versions, variant.code])
 
     def build(
         self,
@@ -117,6 +120,7 @@ class Fit:
     """A finished cell. `seconds` holds the time of fitting, ranking and evaluating.
 
     `details` is the model's record as plain values. A replay has each step's summary in `steps`.
+    `curves` are there if the study asked for a frontier.
     """
 
     options: dict[str, Any]
@@ -124,6 +128,7 @@ class Fit:
     evaluation: Evaluation
     seconds: dict[str, float]
     steps: dict[str, dict[str, float]] = field(default_factory=dict)
+    curves: Curves | None = None
 
     @cached_property
     def record(self) -> FitRecord:

@@ -15,6 +15,8 @@ from pda_plugins.evaluation.evaluator import Evaluation
 from pda_plugins.evaluation.significance import SIGNIFICANT, lower_than_highest
 from pda_plugins.evaluation.uncertainty import Sample
 from pda_plugins.study.cells import Fit, ListRules
+from pda_plugins.study.costs import Costs
+from pda_plugins.study.curves import Question
 from pda_plugins.study.evidence import Verdict, compare, sample_of
 from pda_plugins.study.outcomes import Outcome, agreed
 
@@ -30,6 +32,7 @@ class Comparison:
     judging: ListRules = field(default_factory=ListRules)
     baseline: str | None = None
     source: dict[str, Any] = field(default_factory=dict)
+    frontier: Question | None = None
     _samples: dict[str, Sample] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -53,6 +56,13 @@ class Comparison:
             for outcome in self.finished
         }
         return {label: reason for label, reason in reasons.items() if reason}
+
+    @cached_property
+    def costs(self) -> dict[str, Costs]:
+        """By label: what a budget costs each finished model, if a frontier was asked for."""
+        if self.frontier is None:
+            return {}
+        return {outcome.label: Costs(outcome, self.frontier) for outcome in self.finished}
 
     def sample(self, metric: str) -> Sample:
         """The finished models' values of a metric that each user has."""
@@ -132,6 +142,17 @@ class Comparison:
         for metric, value in result.summary.items():
             p_value = p_lower.get(metric, {}).get(outcome.label, math.nan)
             yield head | {"metric": metric, "value": value, "p_lower": p_value} | tail
+
+    def frontier_rows(self) -> Iterator[dict[str, Any]]:
+        """A row per model, seed, fold, method and setting."""
+        for outcome in self.outcomes:
+            for run in outcome.runs:
+                for fold, _, fit in run.folds:
+                    if fit.curves is None:
+                        continue
+                    where = {"dataset": self.dataset, "label": outcome.label}
+                    head = where | {"fold": fold or "all", "seed": run.seed}
+                    yield from (head | point for point in fit.curves.table.to_dict("records"))
 
     def failure_rows(self) -> Iterator[dict[str, Any]]:
         for outcome in self.outcomes:

@@ -143,6 +143,11 @@ class ModelSection(Section):
     data: OneOrMore[str] | None = None
 
 
+class FrontierSection(Section):
+    metric: str
+    methods: OneOrMore[str] | None = None
+
+
 class Study(Section):
     data: OneOrMore[DataSection]
     models: OneOrMore[ModelSection]
@@ -157,6 +162,7 @@ class Study(Section):
     repeats: bool | None = None
     tuning: Tuning = Field(default_factory=Tuning)
     baseline: str | None = None
+    frontier: FrontierSection | None = None
 
 
 def read_definition(path: str | PathLike[str]) -> Any:

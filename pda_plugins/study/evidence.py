@@ -31,18 +31,21 @@ def sample_of(outcomes: Sequence[Outcome], metric: str) -> Sample:
 def compare(sample: Sample, outcomes: Sequence[Outcome], against: str) -> pd.DataFrame:
     """For each other model, the `verdict` on its gap to one, and `p`: NaN where it is untested."""
     by_label = {outcome.label: outcome for outcome in outcomes}
-    rows = {}
-    for label, tests in sample.p_values(against).iterrows():
-        pair = (by_label[label], by_label[against])
-        if not any(outcome.depends_on_seed for outcome in pair):
-            p_value = tests["users"]
-        elif all(outcome.shows_training_noise for outcome in pair):
-            p_value = tests["users_and_seeds"]
-        else:
-            p_value = math.nan
-        if tests["users"] >= LEVEL or p_value >= LEVEL:
-            verdict = Verdict.NOISE
-        else:
-            verdict = Verdict.UNTESTED if math.isnan(p_value) else Verdict.CLEAR
-        rows[label] = (verdict, p_value)
+    rows = {
+        label: verdict_of(tests, [by_label[label], by_label[against]])
+        for label, tests in sample.p_values(against).iterrows()
+    }
     return pd.DataFrame(rows.values(), list(rows), ["verdict", "p"]).astype({"p": float})
+
+
+def verdict_of(tests: pd.Series, outcomes: Sequence[Outcome]) -> tuple[Verdict, float]:
+    """On one row of `Sample.p_values`, whose figures come from these models; with its p-value."""
+    if not any(outcome.depends_on_seed for outcome in outcomes):
+        p_value = tests["users"]
+    elif all(outcome.shows_training_noise for outcome in outcomes):
+        p_value = tests["users_and_seeds"]
+    else:
+        p_value = math.nan
+    if tests["users"] >= LEVEL or p_value >= LEVEL:
+        return Verdict.NOISE, p_value
+    return Verdict.UNTESTED if math.isnan(p_value) else Verdict.CLEAR, p_value

@@ -18,6 +18,7 @@ from pda_plugins.study.store import VERSION, Store
 FORMAT = "pda-plugins study"
 RECORD = "study.json"
 TABLES = ("results.csv", "failures.csv", "summary.txt")
+CURVES = "frontier.csv"
 REPORT = ("report.html", "report_files")
 logger = logging.getLogger(__name__)
 
@@ -138,7 +139,8 @@ class Folder:
     def _our_files(self) -> list[str]:
         if self.record is None:
             return []
-        found = (path for name in (*TABLES, *REPORT) for path in _files_in(self.path / name))
+        outputs = (*TABLES, CURVES, *REPORT)
+        found = (path for name in outputs for path in _files_in(self.path / name))
         names = [path.relative_to(self.path).as_posix() for path in found]
         listed = self.record.files
         return [RECORD, *(name for name in names if listed is None or name in listed)]

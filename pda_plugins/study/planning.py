@@ -15,8 +15,10 @@ from pda_plugins.data.errors import InputError, check_known, unknown_name
 from pda_plugins.data.split import Split
 from pda_plugins.study.cells import Cell, ListRules, Variant, content_key
 from pda_plugins.study.code import code_digest
+from pda_plugins.study.curves import Question
 from pda_plugins.study.datasets import Dataset, Source
 from pda_plugins.study.definition import ModelSection, parse_study, read_definition
+from pda_plugins.study.frontier import check_split
 from pda_plugins.study.spec import parse_model
 from pda_plugins.study.tuning import check_tuning
 
@@ -42,6 +44,7 @@ class Plan:
         self.judging = ListRules(
             tuple(sorted(set(self.study.k))), self.study.ties, self.study.min_rating
         )
+        self.frontier = self._read_frontier()
         named = [getattr(section, part) for section in self.study.data for part in _DATA_PARTS]
         self.input_files = [folder / name for name in named if isinstance(name, str | PathLike)]
         self.identities: dict[str, dict[str, Any]] = {}
@@ -70,6 +73,13 @@ class Plan:
             if not self._name_keys:
                 raise
             raise InputError(f"{key}: {error}") from error
+
+    def _read_frontier(self) -> Question | None:
+        section = self.study.frontier
+        if section is None:
+            return None
+        with self._at("frontier"):
+            return Question.read(section.metric, section.methods, self.judging.k[0])
 
     def _add(self, entry: ModelSection, position: int) -> None:
         spec = parse_model(entry.model)
@@ -117,7 +127,8 @@ class Plan:
         """Equal for two studies only if all that they write is."""
         study = self.study
         settings = [study.name, study.baseline, study.factors, self.seeds, self.judging]
-        return content_key([list(self.identities.items()), self.variants, self.versions, settings])
+        work = [list(self.identities.items()), self.variants, self.versions, self.frontier]
+        return content_key([*work, settings])
 
     @cached_property
     def datasets(self) -> dict[str, Dataset]:
@@ -149,12 +160,15 @@ class Plan:
             for seed in self.seeds:
                 with self._at(f"data[{n}]"):
                     splits = dataset.splits(seed)
+                    if self.frontier is not None:
+                        for split in splits:
+                            check_split(split, self.frontier)
                 self.split_notes[name][seed] = [*map(repr, splits), _describe(splits)]
                 self.test_users[name] = sum(split.test.n_users for split in splits)
                 _check_size(len(cells) + len(splits) * len(self.variants[name]))
                 for place, variant in product(range(len(splits)), self.variants[name]):
                     fold = splits[place].fold or (place + 1 if len(splits) > 1 else None)
-                    rest = (factors, self.judging, versions_of[id(variant)])
+                    rest = (factors, self.judging, versions_of[id(variant)], self.frontier)
                     cells.append(Cell(name, data_key, place, fold, seed, variant, *rest))
         return cells
 

@@ -66,6 +66,6 @@ def _gather(plan: Plan, results: dict[str, Fit | Failure]) -> list[Comparison]:
         log, split = plan.datasets[name].log, notes[plan.seeds[0]][-1]
         if any(own[-1] != split for own in notes.values()):
             split += f" These are the sizes under seed {plan.seeds[0]}."
-        settings = (plan.judging, plan.study.baseline, plan.identities[name])
+        settings = (plan.judging, plan.study.baseline, plan.identities[name], plan.frontier)
         comparisons.append(Comparison(name, log, split, outcomes, *settings))
     return comparisons

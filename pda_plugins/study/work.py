@@ -17,6 +17,7 @@ from pda_plugins.study.cells import Cell, Failure, Fit
 from pda_plugins.study.datasets import Dataset
 from pda_plugins.study.judge import judge
 from pda_plugins.study.replaying import Replayed, replay
+from pda_plugins.study.tracing import trace
 from pda_plugins.study.tuning import Build, fit_tuned, search
 
 # Frameworks change the working folder and global seeds, so a process runs one cell at a time.
@@ -59,10 +60,11 @@ def _fit(cell: Cell, dataset: Dataset, threads: int | None, progress: bool) -> F
             model, split.test, cell.judging, split.validation, with_degeneracy=True
         )
         seconds |= judging_seconds
+    curves = None if cell.frontier is None else trace(model, split, cell.frontier, cell.judging)
     # As they will come back from the store, so that a resumed study equals an unbroken one.
     stored = json.dumps([model.effective_options(), _record(model).as_details()], default=str)
     options, details = json.loads(stored)
-    return Fit(options, details, evaluation, seconds, steps)
+    return Fit(options, details, evaluation, seconds, steps, curves)
 
 
 def _replay(cell: Cell, split: Replay, build: Build) -> Replayed:

@@ -108,8 +108,10 @@ def test_a_worker_that_loky_replaces_gets_its_data_again(log, monkeypatch):
     monkeypatch.setattr("pda_plugins.study.workers._start", start_seeing_leaks)
     monkeypatch.setattr(Worker, "submit", counted)
     models = [*(f"DecayPop(half_life={n})" for n in range(1, 5)), "recbole:BPR(epochs=1)"]
-    assert pda.run_study({"data": log, "models": models}, workers=2).failures.empty
-    assert len(submitted) > len(models)
+    frontier = {"metric": "Gini", "methods": "XQuAD"}
+    done = pda.run_study({"data": log, "models": models, "frontier": frontier}, workers=2)
+    assert done.failures.empty and len(submitted) > len(models)
+    assert done.frontier.label.unique().tolist() == models
 
 
 def test_a_study_that_loses_a_dask_worker_ends_with_the_same_results(undisturbed):
