@@ -33,6 +33,7 @@ from pda_plugins.study.judge import judge
 from pda_plugins.study.steering import Steered
 
 _HALVINGS = 6  # of the gap between the two settings on either side of the budget
+logger = logging.getLogger(__name__)
 
 
 def trace(model: Recommender, split: Split, question: Question, rules: ListRules) -> Curves:
@@ -52,7 +53,9 @@ def trace(model: Recommender, split: Split, question: Question, rules: ListRules
 
 def _methods(model: Recommender, split: Split, question: Question) -> list[str]:
     methods = list(question.methods or [method for method in METHODS if method != ADJUSTED])
-    if steering.obstacle_to_prices(split, question):
+    obstacle = steering.obstacle_to_prices(split, question)
+    if obstacle and question.methods is None:
+        logger.info("%s The frontier has the other methods.", obstacle)
         methods = [method for method in methods if method != PRICES]
     if steering.own_exponent(model) <= 0:
         methods = [ADJUSTED if method == EXPONENT else method for method in methods]
