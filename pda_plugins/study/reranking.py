@@ -22,7 +22,7 @@ from pda_plugins.models.rerankers.budgets.calibration import (
     chances_of,
     fitted_weights,
 )
-from pda_plugins.models.rerankers.budgets.limits import BudgetOptions
+from pda_plugins.models.rerankers.budgets.options import BudgetOptions
 from pda_plugins.models.rerankers.budgets.planning import CALIBRATED_USERS
 from pda_plugins.models.rerankers.budgets.serving import counted_down
 from pda_plugins.models.rerankers.budgets.shortlisting import evenly
@@ -49,8 +49,7 @@ def rerank(
     measured against `train`. `validation` rows of some of the users calibrate the scores.
     """
     options = BudgetOptions.parse("rerank", {"budget": budget, "k": k, "floor": floor, "cap": cap})
-    if not options.is_set:
-        raise InputError("Give a budget, a floor or a cap.")
+    options.check_is_set()
     for limit in options.limits():
         if not limit.is_priced:
             raise limit.refusal("lists have none")

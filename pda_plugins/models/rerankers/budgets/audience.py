@@ -19,7 +19,7 @@ class Reading(NamedTuple):
 
     text: str
     miss: float
-    is_held_out: bool = False  # whether it is measured on held-out rows
+    limit: Limit | None = None  # None for floors and caps
 
 
 class OverBudget(InputError):
@@ -86,15 +86,15 @@ class Audience:
         return values
 
     def read(self, limit: Limit, lists: Array) -> Reading:
-        values, is_held_out = self.values(limit, lists), limit.metric.needs_test
+        values = self.values(limit, lists)
         if values.ndim and self.by_id is not None:
             values = values[self.by_id]
         defined = values[~np.isnan(values)]
         if not defined.size:
-            return Reading(f"{limit.name}@{limit.k} undefined", np.inf, is_held_out)
+            return Reading(f"{limit.name}@{limit.k} undefined", np.inf, limit)
         figure = float(defined.mean())
         miss = limit.sign * (limit.bound - figure) / (abs(limit.bound) or 1)
-        return Reading(f"{limit.name}@{limit.k} {figure:.4g}", max(miss, 0), is_held_out)
+        return Reading(f"{limit.name}@{limit.k} {figure:.4g}", max(miss, 0), limit)
 
     def read_all(self, limits: list[Limit], bounds: Bounds, lists: Array) -> list[Reading]:
         readings = [self.read(limit, lists) for limit in limits]

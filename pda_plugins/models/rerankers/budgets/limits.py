@@ -2,25 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
-from pydantic import Field, field_validator
 
 from pda_plugins import plugins
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.errors import InputError, examples, unknown_name
-from pda_plugins.data.ids import find
-from pda_plugins.data.limits import MAX_K
-from pda_plugins.models.contract.options import Options
-from pda_plugins.popularity.supplied import as_item_values
+from pda_plugins.data.errors import InputError, check_count, unknown_name
 
 if TYPE_CHECKING:
     from pda_plugins.evaluation.metric import Metric
 
 AT_LEAST, AT_MOST = 1, -1
+EXPONENT = "inference_gamma"
+LONGEST = 10_000  # items in a list
 # The limits that prices can meet.
 _PRICED = {
     AT_LEAST: ("Coverage", "TailCoverage", "Entropy", "APLT", "ARP", "PL"),
@@ -54,7 +49,7 @@ class Limit(NamedTuple):
     def refusal(self, lacking: str) -> InputError:
         """For a limit that prices cannot meet, where there is no exponent either."""
         return InputError(
-            f"Only the exponent inference_gamma can meet {self}, and {lacking}. Prices meet upper "
+            f"Only the exponent {EXPONENT} can meet {self}, and {lacking}. Prices meet upper "
             f"limits on {', '.join(_PRICED[AT_MOST])}, and lower limits on "
             f"{', '.join(_PRICED[AT_LEAST])}."
         )
@@ -72,6 +67,7 @@ def read_limits(budget: str | Sequence[str], k: int) -> list[Limit]:
         name, own_k, relation, bound = parts.groups()
         if name not in families:
             raise unknown_name("metric", name, families)
+        check_count(f"The k of {name}", int(own_k or k), most=LONGEST)
         sign, family = AT_LEAST if relation == ">" else AT_MOST, families[name]
         limits.append(Limit(name, int(own_k or k), sign, float(bound), family, metrics[family]))
     return limits
@@ -119,69 +115,3 @@ class Budget(NamedTuple):
         floors = np.zeros_like(self.bounds.floors)
         floors[items] = self.bounds.floors[items]
         return Budget(self.limits, self.bounds._replace(floors=floors))
-
-
-class BudgetOptions(Options):
-    budget: str | list[str] | None = Field(
-        None, description="One limit or several, such as 'Gini<=0.9' or 'PL@10<=20'"
-    )
-    k: int = Field(20, ge=1, le=MAX_K, description="The list length that the budget is for")
-    floor: int | dict[str, float] | None = Field(
-        None, description="The fewest lists for an item: one number, or numbers by item"
-    )
-    cap: int | dict[str, float] | None = Field(
-        None, description="The most lists for an item: one number, or numbers by item"
-    )
-
-    @field_validator("budget", mode="before")
-    @classmethod
-    def _readable(cls, budget: Any) -> Any:
-        if budget is None:
-            return None
-        is_several = pd.api.types.is_list_like(budget)
-        texts = [str(text) for text in budget] if is_several else str(budget)
-        read_limits(texts, 1)
-        return texts
-
-    @field_validator("floor", "cap", mode="before")
-    @classmethod
-    def _numbers_of_lists(cls, given: Any) -> Any:
-        if given is None:
-            return None
-        values = given if isinstance(given, Real) else as_item_values(given)
-        numbers = values.values() if isinstance(values, dict) else [values]
-        if not all(float(number) >= 0 and float(number).is_integer() for number in numbers):
-            raise InputError("It counts lists, so give whole numbers of 0 or more.")
-        return values
-
-    @property
-    def is_set(self) -> bool:
-        return bool(self.budget) or self.floor is not None or self.cap is not None
-
-    def limits(self) -> list[Limit]:
-        return read_limits(self.budget or [], self.k)
-
-    def for_items(self, item_ids: pd.Index) -> Budget:
-        """Floors and caps of other items are left out."""
-        floors, caps = _by_item(self.floor, item_ids, 0), _by_item(self.cap, item_ids, np.inf)
-        return Budget(self.limits(), Bounds(floors, caps, self.k))
-
-    def check_bounds(self, item_ids: pd.Index) -> None:
-        for name, given in (("floor", self.floor), ("cap", self.cap)):
-            ids = pd.Index(list(given) if isinstance(given, dict) else [])
-            unknown = ids[find(item_ids, ids) < 0]
-            if len(unknown):
-                raise InputError(
-                    f"The training data lacks {len(unknown):,} of the items with a {name}: "
-                    f"{examples(unknown)}."
-                )
-        bounds = self.for_items(item_ids).bounds
-        crossed = item_ids[bounds.floors > bounds.caps]
-        if len(crossed):
-            raise InputError(f"The floor is above the cap for the items {examples(crossed)}.")
-
-
-def _by_item(given: int | dict[str, float] | None, item_ids: pd.Index, default: float) -> Array:
-    if not isinstance(given, dict):
-        return np.full(len(item_ids), default if given is None else given, float)
-    return np.append(list(given.values()), default)[find(pd.Index(list(given)), item_ids)]

@@ -1,6 +1,5 @@
-"""Planning a model's lists under a budget: calibrating, pricing, and choosing the exponent."""
+"""Planning a model's lists under a budget: shortlisting, calibrating and pricing."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.data.ids import encode
+from pda_plugins.data.ids import encode, find
+from pda_plugins.data.interactions import Interactions
 from pda_plugins.engine.lookup import among
 from pda_plugins.engine.topk import Request
-from pda_plugins.models.contract.choosing import choose
 from pda_plugins.models.contract.recommender import Recommender
-from pda_plugins.models.contract.validation import Validator
-from pda_plugins.models.parts.forecast import PAPER_GAMMA
+from pda_plugins.models.contract.validation import Validator, usual_request
 from pda_plugins.models.rerankers.budgets.audience import Audience, Reading, total_miss
 from pda_plugins.models.rerankers.budgets.calibration import (
     Shortlists,
@@ -23,17 +21,22 @@ from pda_plugins.models.rerankers.budgets.calibration import (
     fitted_weights,
     weights_by_rank,
 )
-from pda_plugins.models.rerankers.budgets.limits import Budget
+from pda_plugins.models.rerankers.budgets.limits import EXPONENT, Budget
 from pda_plugins.models.rerankers.budgets.market import Prices
+from pda_plugins.models.rerankers.budgets.options import BudgetedOptions
 from pda_plugins.models.rerankers.budgets.plan import Plan, seats_of
 from pda_plugins.models.rerankers.budgets.shortlisting import Shortlister, evenly, scores_by
 from pda_plugins.models.rerankers.budgets.solver import solve
 
-EXPONENT = "inference_gamma"
 CALIBRATED_USERS = 1500
-_NEARBY = (0.7, 1.4, 0.4, 0.0)  # times the model's own exponent
-# For a limit that has no prices all are tried, since bias need not be monotone in the exponent.
-_ALL_EXPONENTS = (0.0, *(float(f"{2 ** (step / 4):.2g}") for step in range(-28, 13)))
+
+
+def default_request(model: Recommender, users: Array, options: BudgetedOptions) -> Request:
+    """What `recommend` asks for when it is given nothing but these users."""
+    request = usual_request(model, users, options.k)
+    seen, nothing = request.hidden
+    disliked = nothing if model.record.task.repeats else model.audience.disliked_by_user
+    return replace(request, hidden=(seen, disliked), tie_seed=options.seed, threads=options.threads)
 
 
 class Outcome(NamedTuple):
@@ -63,7 +66,28 @@ class Planner:
     given_weights: list[float] | None = None
     _at_exponents: dict[float, "Planner"] = field(default_factory=dict, init=False)
 
-    # At one exponent
+    @classmethod
+    def of(
+        cls,
+        model: Recommender,
+        options: BudgetedOptions,
+        held_out: Interactions | None,
+        weights: list[float] | None,
+    ) -> "Planner":
+        """For the audience that the options name, as far as the model knows it."""
+        users = np.arange(model.log.n_users, dtype=np.int32)
+        if options.users is not None:
+            known = np.intersect1d(users, find(model.log.user_ids, options.users))
+            users = known if len(known) else users  # a trial fit may know none of them
+        budget = options.for_items(model.log.item_ids)
+        validator = None if held_out is None else Validator(model, held_out)
+        return cls(model, default_request(model, users, options), budget, validator, weights)
+
+    def at(self, exponent: float) -> "Planner":
+        if exponent not in self._at_exponents:
+            model = self.model.adjusted(**{EXPONENT: exponent})
+            self._at_exponents[exponent] = replace(self, model=model)
+        return self._at_exponents[exponent]
 
     def outcome(self, budget: Budget) -> Outcome:
         """The best plan that prices allow, which may miss the budget."""
@@ -79,11 +103,8 @@ class Planner:
         readings = self._audience.read_all(on_lists, budget.bounds, lists)
         on_rows = [limit for limit in budget.limits if limit.metric.needs_test]
         if on_rows and self.held_out is not None:
-            users, wanted, sizes = (
-                self.held_out.request.users,
-                self.held_out.wanted,
-                self.held_out.sizes,
-            )
+            users = self.held_out.request.users
+            wanted, sizes = self.held_out.wanted, self.held_out.sizes
             judged = replace(self._audience, users=users, wanted=wanted, n_wanted=sizes, by_id=None)
             their_lists = plan.lists_for(self.model, replace(self.request, users=users))
             readings += [judged.read(limit, their_lists) for limit in on_rows]
@@ -139,7 +160,11 @@ class Planner:
             return assumed_weights(shortlists)
         return fitted_weights(shortlists, self._recalled(shortlists.items))
 
-    def _gains(self, plan: Plan, worth: float) -> Array:
+    @property
+    def shortlist_recall(self) -> float:
+        return float(self._recalled(self._sample[1].items).sum(axis=1).mean())
+
+    def gains(self, plan: Plan, worth: float) -> Array:
         """Each sampled user's recall on the held-out rows, less what their list costs.
 
         Prices are in chances that add up to 1 over a shortlist, whose recall is `worth`.
@@ -156,61 +181,3 @@ class Planner:
                     costs -= rate * limit.sign * np.nan_to_num(audience.values(limit, lists))
             start = k
         return self._recalled(lists).sum(axis=1) - worth * costs
-
-    # Over exponents
-
-    def best_outcome(self, budget: Budget) -> Outcome:
-        """The same with the exponent searched too, where the model has one."""
-        first = self.outcome(budget)
-        if EXPONENT not in self.model.adjustable:
-            return first
-        is_open = self.held_out is not None and getattr(self.model.options, EXPONENT) is None
-        if not all(limit.is_priced for limit in budget.limits):
-            return first if first.miss == 0 and not is_open else self._first_within(first)
-        if first.miss > 0 or not is_open or not budget.has_prices:
-            return first
-        exponents = [float(f"{self._exponent * factor:.2g}") for factor in _NEARBY]
-        nearby = [self._at(one) for one in exponents if one <= _ALL_EXPONENTS[-1]]
-        worth = self._recalled(self._sample[1].items).sum(axis=1).mean()
-        best = choose([self, *nearby], lambda one: one._gains(first.plan, worth), cautious=True)
-        if best.candidate is self:
-            return first
-        return min(best.candidate.outcome(budget), first, key=_miss)
-
-    def _first_within(self, closest: Outcome) -> Outcome:
-        """At the first exponent that meets the budget, or else at the one that comes closest."""
-        budget = closest.plan.budget
-        priced = [limit for limit in budget.limits if limit.is_priced]
-        if total_miss(self._audience.read_all(priced, budget.bounds, closest.plan.lists)) > 0:
-            return closest
-        for planner in self._by_merit():
-            closest = min(planner.outcome(budget), closest, key=_miss)
-            if closest.model is planner.model and closest.miss == 0:
-                break
-        return closest
-
-    def _by_merit(self) -> Iterator["Planner"]:
-        """At every exponent: the most accurate first or, without held-out rows, the nearest."""
-
-        def demerit(exponent: float) -> float:
-            if self.held_out is None:
-                return abs(exponent - self._exponent)
-            model = self.model.adjusted(**{EXPONENT: exponent})
-            return -Validator(model, self.held_out.rows).recall()
-
-        for exponent in sorted(_ALL_EXPONENTS, key=demerit):
-            yield replace(self, model=self.model.adjusted(**{EXPONENT: exponent}))
-
-    @property
-    def _exponent(self) -> float:
-        return self.model.setting(EXPONENT, getattr(self.model.options, "gamma", PAPER_GAMMA))
-
-    def _at(self, exponent: float) -> "Planner":
-        if exponent not in self._at_exponents:
-            model = self.model.adjusted(**{EXPONENT: exponent})
-            self._at_exponents[exponent] = replace(self, model=model)
-        return self._at_exponents[exponent]
-
-
-def _miss(outcome: Outcome) -> float:
-    return outcome.miss
