@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pda_plugins.data.arrays import padded
 from pda_plugins.data.errors import InputError, examples
 from pda_plugins.data.ids import append_ids, encode, find
 from pda_plugins.data.interactions import Interactions
@@ -17,13 +18,13 @@ from pda_plugins.evaluation.grid import ListGrid
 from pda_plugins.models.contract.lists import as_table
 from pda_plugins.models.rerankers.budgets.audience import Audience, within
 from pda_plugins.models.rerankers.budgets.calibration import (
+    CALIBRATED_USERS,
     Shortlists,
     assumed_weights,
     chances_of,
     fitted_weights,
 )
 from pda_plugins.models.rerankers.budgets.options import BudgetOptions
-from pda_plugins.models.rerankers.budgets.planning import CALIBRATED_USERS
 from pda_plugins.models.rerankers.budgets.serving import counted_down
 from pda_plugins.models.rerankers.budgets.shortlisting import evenly
 from pda_plugins.models.rerankers.budgets.solver import solve
@@ -58,7 +59,7 @@ def rerank(
     item_ids = append_ids(log.item_ids, encode(table["item"])[1])[1]
     options.check_bounds(item_ids)
     grid = ListGrid(table, item_ids, MAX_K)
-    shortlists = _shortlists(grid, table)
+    shortlists = _shortlists(grid, table, log)
     if not ((shortlists.items >= 0) & (shortlists.items < log.n_items)).any():
         raise InputError(
             f"No listed item occurs in training. The lists hold {examples(table['item'])}, and "
@@ -78,7 +79,7 @@ def rerank(
     return as_table(counted_down(lists), grid.user_ids, item_ids)
 
 
-def _shortlists(grid: ListGrid, table: pd.DataFrame) -> Shortlists:
+def _shortlists(grid: ListGrid, table: pd.DataFrame, log: Interactions) -> Shortlists:
     """An item that stands twice counts once. Scores count only if they fall along each list."""
     items = np.where(repeats(grid.items, len(grid.item_ids)), -1, grid.items)
     scores = np.zeros(items.shape)
@@ -88,7 +89,10 @@ def _shortlists(grid: ListGrid, table: pd.DataFrame) -> Shortlists:
             scores = given
         else:
             logger.warning("The scores have gaps or disagree with the ranks, so only ranks count.")
-    return Shortlists(items, np.where(items >= 0, scores, np.nan), items.shape[1])
+    gaps_last = np.argsort(items < 0, axis=1, kind="stable")
+    items, scores = (np.take_along_axis(both, gaps_last, axis=1) for both in (items, scores))
+    counts = padded(log.item_counts, len(grid.item_ids))
+    return Shortlists(items, np.where(items >= 0, scores, np.nan), items.shape[1], counts)
 
 
 def _calibration(

@@ -2,9 +2,10 @@
 
 The chance is a softmax, over the user's shortlist, of
 
-    a * score + b * log(score) - c * log(rank)
+    a * score + b * log(score) - c * log(rank) - d * log(1 + the item's training users)
 
-So every user weighs the same. No weight is below 0, so the model's own order stays.
+So every user weighs the same. No weight is below 0: the last can take out popularity that held-out
+rows do not bear out, but none can add any.
 """
 
 from typing import NamedTuple
@@ -13,25 +14,28 @@ import numpy as np
 
 from pda_plugins.data.arrays import Array
 
-_PROPORTIONAL = [0.0, 1.0, 0.0]
-_BY_RANK = [0.0, 0.0, 0.7]
+SCORE, LOG_SCORE, RANK, RARITY = TRAITS = range(4)
+CALIBRATED_USERS = 1500
+# Without held-out rows: the weight of the rank, or of a standard deviation of the scores.
+_USUAL_WEIGHT = 0.7
 _LEAST_BY_RANK = 0.02  # so that the model's order always counts for something
-_PER_SPREAD = 0.7  # the log of a chance rises by about this with a standard deviation of the scores
-_BLOCK_USERS = 4096
+_BLOCK_USERS = 1024
 
 
 class Shortlists(NamedTuple):
     """A row for each user. `items` is -1 where there is none, and `scores` is then NaN.
 
     The first `n_ranked` columns are the user's best items in order, and the others rank lower.
+    `counts` has each item's training users.
     """
 
     items: Array
     scores: Array
     n_ranked: int
+    counts: Array
 
     def of(self, rows: Array | slice) -> "Shortlists":
-        return Shortlists(self.items[rows], self.scores[rows], self.n_ranked)
+        return self._replace(items=self.items[rows], scores=self.scores[rows])
 
 
 def chances_of(shortlists: Shortlists, weights: list[float]) -> Array:
@@ -39,16 +43,18 @@ def chances_of(shortlists: Shortlists, weights: list[float]) -> Array:
     for start in range(0, len(chances), _BLOCK_USERS):
         rows = slice(start, start + _BLOCK_USERS)
         block = shortlists.of(rows)
-        chances[rows] = np.exp(_log_chances(_traits(block) @ weights, block.items >= 0))
-    return chances * (shortlists.items >= 0)
+        chances[rows] = _softmax(np.tensordot(weights, _traits(block), 1), block.items >= 0)
+    return chances
 
 
 def assumed_weights(shortlists: Shortlists) -> list[float]:
     """Without held-out rows, scores of 0 or more count as odds, and others as log odds."""
-    spread = _spreads(_traits(shortlists), shortlists)[0]
+    spread = _spreads(shortlists)[SCORE]
     if not spread:
-        return _BY_RANK
-    return [_PER_SPREAD / spread, 0.0, 0.0] if (shortlists.scores < 0).any() else _PROPORTIONAL
+        return _only(RANK, _USUAL_WEIGHT)
+    if (shortlists.scores < 0).any():
+        return _only(SCORE, _USUAL_WEIGHT / spread)
+    return _only(LOG_SCORE, 1.0)
 
 
 def fitted_weights(shortlists: Shortlists, hits: Array) -> list[float]:
@@ -58,23 +64,23 @@ def fitted_weights(shortlists: Shortlists, hits: Array) -> list[float]:
     """
     from scipy.optimize import minimize
 
-    traits = _traits(shortlists)
-    spreads = _spreads(traits, shortlists)
+    # Each trait is measured in its standard deviations, so that the scores' scale does not matter.
+    spreads = _spreads(shortlists)
     if (shortlists.scores < 0).any():
-        spreads[1] = 0  # they have no logarithm
-    units = np.divide(1, spreads, out=np.zeros(3), where=spreads > 0)
-    assumed = assumed_weights(shortlists) * spreads
+        spreads[LOG_SCORE] = 0
+    units = np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0)
+    assumed, lowest = assumed_weights(shortlists) * spreads, _only(RANK, _LEAST_BY_RANK) * spreads
     has_hits = hits.any(axis=1)
-    traits, hits = traits[has_hits] * units, hits[has_hits]
-    is_listed = shortlists.items[has_hits] >= 0
+    shortlists, hits = shortlists.of(has_hits), hits[has_hits]
+    traits = _traits(shortlists) * units[:, None, None]
 
     def loss(weights: Array) -> tuple[float, Array]:
-        logs = _log_chances(traits @ weights, is_listed)
-        errors = np.exp(logs) * is_listed * hits.sum(axis=1, keepdims=True) - hits
+        chances = _softmax(np.tensordot(weights, traits, 1), shortlists.items >= 0)
+        surprise = -hits[hits > 0] @ np.log(chances[hits > 0] + 1e-300)
+        errors = chances * hits.sum(axis=1, keepdims=True) - hits
         away = weights - assumed
-        return away @ away / 2 - (hits * logs).sum(), away + np.tensordot(errors, traits)
+        return surprise + away @ away / 2, np.tensordot(traits, errors) + away
 
-    lowest = [0, 0, _LEAST_BY_RANK * spreads[2]]
     fitted = minimize(loss, assumed, jac=True, bounds=[(low, None) for low in lowest]).x
     return (fitted * units).tolist()
 
@@ -84,32 +90,38 @@ def weights_by_rank(shortlists: Shortlists, weights: list[float]) -> list[float]
     chances = chances_of(shortlists, weights).sum(axis=0)[: shortlists.n_ranked]
     chances = chances[chances > 0]
     if len(chances) < 2:
-        return _BY_RANK
-    return [0.0, 0.0, float(np.log(chances[0] / chances[-1]) / np.log(len(chances)))]
+        return _only(RANK, _USUAL_WEIGHT)
+    fall = np.log(chances[0]) - np.log(chances[-1])
+    return _only(RANK, max(float(fall / np.log(len(chances))), _LEAST_BY_RANK))
+
+
+def _only(trait: int, weight: float) -> list[float]:
+    return [weight if one == trait else 0.0 for one in TRAITS]
 
 
 def _traits(shortlists: Shortlists) -> Array:
-    """Users x columns x 3: the score, its logarithm and that of 1 / rank, each 0 at the best."""
-    scores = shortlists.scores
+    """Traits x users x columns."""
+    items, scores, n_ranked, counts = shortlists
     # A score of 0 counts as half of the user's lowest above it.
     least = scores.min(axis=1, keepdims=True, where=scores > 0, initial=1e300) / 2
-    logs = np.log(np.fmax(scores, least))
-    ranks = np.minimum(np.arange(scores.shape[1]), shortlists.n_ranked) + 1
-    by_rank = np.broadcast_to(-np.log(ranks), scores.shape)
-    traits = np.stack([scores - scores[:, :1], logs - logs[:, :1], by_rank], axis=-1)
-    traits[shortlists.items < 0] = 0
+    traits = np.empty((len(TRAITS), *items.shape))
+    traits[SCORE] = np.where(items >= 0, scores - scores[:, :1], 0)
+    traits[LOG_SCORE] = np.log(np.fmax(scores, least))
+    traits[RANK] = -np.log1p(np.minimum(np.arange(items.shape[1]), n_ranked))
+    traits[RARITY] = -np.log1p(counts[items])
     return traits
 
 
-def _spreads(traits: Array, shortlists: Shortlists) -> Array:
+def _spreads(shortlists: Shortlists) -> Array:
     """The standard deviation of each trait among a user's best items, on average over users."""
-    is_best = shortlists.items[:, : shortlists.n_ranked] >= 0
-    best = traits[is_best[:, 0], : shortlists.n_ranked]
-    spreads = best.std(axis=1, where=is_best[is_best[:, 0], :, None])
-    return spreads.sum(axis=0) / max(len(spreads), 1)
+    listed = shortlists.of(shortlists.items[:, 0] >= 0)
+    best = slice(shortlists.n_ranked)
+    traits = _traits(listed)[:, :, best]
+    spreads = (traits - traits[:, :, :1]).std(axis=2, where=listed.items[:, best] >= 0)
+    return spreads.sum(axis=1) / max(len(listed.items), 1)
 
 
-def _log_chances(logits: Array, is_listed: Array) -> Array:
-    """No logit is above 0, and that of a user's best item is 0."""
-    totals = np.exp(logits).sum(axis=1, keepdims=True, where=is_listed)
-    return logits - np.log(np.maximum(totals, 1))
+def _softmax(logits: Array, is_listed: Array) -> Array:
+    logits = np.where(is_listed, logits, -1e300)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True)) * is_listed
+    return odds / np.maximum(odds.sum(axis=1, keepdims=True), 1)

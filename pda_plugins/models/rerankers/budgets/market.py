@@ -80,6 +80,12 @@ class Market:
         return float(chances.sum(where=chosen >= 0, dtype=float))
 
 
+def first_places(items: Array, k: int) -> Array:
+    """The lists without any prices, since a shortlist starts with the model's own best items."""
+    lists = items[:, :k]
+    return np.pad(lists, ((0, 0), (0, k - lists.shape[1])), constant_values=-1)
+
+
 def lists_at(
     prices: list[Prices], limits: list[Limit], items: Array, chances: Array, audience: Audience
 ) -> Array:

@@ -11,6 +11,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.data.errors import InputError, examples
 from pda_plugins.data.ids import as_ids, find, id_text
 from pda_plugins.models.contract.options import Options
+from pda_plugins.models.rerankers.budgets.calibration import TRAITS
 from pda_plugins.models.rerankers.budgets.limits import LONGEST, Bounds, Budget, Limit, read_limits
 from pda_plugins.popularity.supplied import as_item_values
 
@@ -85,9 +86,9 @@ class BudgetedOptions(BudgetOptions):
     )
     calibration: list[float] | None = Field(
         None,
-        min_length=3,
-        max_length=3,
-        description="Weights of a score, its log and -log rank; None is fitted on held-out rows",
+        min_length=len(TRAITS),
+        max_length=len(TRAITS),
+        description="The weights that turn scores into chances; None fits them on held-out rows",
     )
 
     @field_validator("users", mode="before")

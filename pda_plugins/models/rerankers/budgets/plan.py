@@ -13,7 +13,7 @@ from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.rerankers.budgets.audience import Audience
 from pda_plugins.models.rerankers.budgets.calibration import Shortlists, chances_of
 from pda_plugins.models.rerankers.budgets.limits import Budget
-from pda_plugins.models.rerankers.budgets.market import Prices, lists_at
+from pda_plugins.models.rerankers.budgets.market import Prices, first_places, lists_at
 from pda_plugins.models.rerankers.budgets.shortlisting import Shortlister, scores_by
 
 
@@ -60,6 +60,8 @@ class Plan:
     def chosen_from(
         self, shortlists: Shortlists, weights: list[float], audience: Audience, seats: Array
     ) -> Array:
+        if not self.prices:
+            return first_places(shortlists.items, self.budget.length)
         # Among items whose prices are all but equal, users must not all take the cheapest.
         pairs = seats.view(np.uint64)[:, None] + shortlists.items.astype(np.uint64)
         luck = _at_random(pairs.ravel()).reshape(pairs.shape) * self.prices[-1].blur

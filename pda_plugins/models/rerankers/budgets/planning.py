@@ -15,6 +15,7 @@ from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.validation import Validator, usual_request
 from pda_plugins.models.rerankers.budgets.audience import Audience, Reading, total_miss
 from pda_plugins.models.rerankers.budgets.calibration import (
+    CALIBRATED_USERS,
     Shortlists,
     assumed_weights,
     chances_of,
@@ -22,13 +23,11 @@ from pda_plugins.models.rerankers.budgets.calibration import (
     weights_by_rank,
 )
 from pda_plugins.models.rerankers.budgets.limits import EXPONENT, Budget
-from pda_plugins.models.rerankers.budgets.market import Prices
+from pda_plugins.models.rerankers.budgets.market import first_places
 from pda_plugins.models.rerankers.budgets.options import BudgetedOptions
 from pda_plugins.models.rerankers.budgets.plan import Plan, seats_of
 from pda_plugins.models.rerankers.budgets.shortlisting import Shortlister, evenly, scores_by
 from pda_plugins.models.rerankers.budgets.solver import solve
-
-CALIBRATED_USERS = 1500
 
 
 def default_request(model: Recommender, users: Array, options: BudgetedOptions) -> Request:
@@ -94,9 +93,8 @@ class Planner:
         if budget.has_prices:
             lists, prices = solve(*self._offers, self._audience, budget)
         else:
-            lists = self._own_lists(budget)
-            no_rates = [0.0] * len(budget.limits)
-            prices = [Prices(budget.length, np.zeros(self.request.n_items), no_rates)]
+            own = self.model.rank(replace(self.request, k=budget.length)).items
+            lists, prices = first_places(own, budget.length), []
         weights = (self._weights, weights_by_rank(self._sample[1], self._weights))
         plan = Plan(budget, self.request.users, lists, prices, *weights, self._shortlister)
         on_lists = [limit for limit in budget.limits if not limit.metric.needs_test]
@@ -109,10 +107,6 @@ class Planner:
             their_lists = plan.lists_for(self.model, replace(self.request, users=users))
             readings += [judged.read(limit, their_lists) for limit in on_rows]
         return Outcome(self.model, plan, readings)
-
-    def _own_lists(self, budget: Budget) -> Array:
-        lists = self.model.rank(replace(self.request, k=budget.length)).items
-        return np.pad(lists, ((0, 0), (0, budget.length - lists.shape[1])), constant_values=-1)
 
     @cached_property
     def _audience(self) -> Audience:

@@ -93,7 +93,7 @@ class Shortlister:
         for hidden in request.hidden:
             is_out |= among(items, request.users, hidden, request.n_items)
         items[is_out], scores[is_out] = -1, np.nan
-        return Shortlists(items, scores, n_best)
+        return Shortlists(items, scores, n_best, model.log.item_counts)
 
 
 def _top(block: Array, request: Request, tie_width: float = 0.0) -> Array:

@@ -16,7 +16,7 @@ from pda_plugins.data.arrays import Array
 from pda_plugins.models.rerankers.budgets.audience import Audience, exposure_of, total_miss
 from pda_plugins.models.rerankers.budgets.charges import Charge
 from pda_plugins.models.rerankers.budgets.limits import OF_USERS, Bounds, Budget, Limit
-from pda_plugins.models.rerankers.budgets.market import Charged, Market, Prices
+from pda_plugins.models.rerankers.budgets.market import Charged, Market, Prices, first_places
 from pda_plugins.models.rerankers.budgets.targets import (
     OF_SPREAD,
     Rule,
@@ -31,7 +31,10 @@ _HIGHEST_RATE = 1e7  # of the first one
 
 
 class Solution(NamedTuple):
-    """Lists that meet the budget or, failing that, come closest. `prices` are by rising k."""
+    """Lists that meet the budget or, failing that, come closest.
+
+    `prices` are by rising k. There are none if the model's own lists meet the budget.
+    """
 
     lists: Array
     prices: list[Prices]
@@ -64,6 +67,9 @@ def solve(items: Array, chances: Array, audience: Audience, budget: Budget) -> S
     def miss(solution: Solution) -> float:
         return total_miss(audience.read_all(priced, bounds, solution.lists))
 
+    own = Solution(first_places(items, budget.length), [])
+    if miss(own) == 0:
+        return own
     solution = attempt(shares_limits=False)
     if len(budget.lengths) > 1 and miss(solution) > 0:
         # The first places left too little room, so they take on the longer lists' limits too.
