@@ -53,7 +53,7 @@ class Market:
         return charge_for(limit, self.audience, self.items, self.n_items, self.k, self.taken)
 
     def choose(self, prices: Array, charged: Charged, surcharges: Array | None = None) -> Array:
-        """Each user's best columns, by chance less price and each charge at its rate.
+        """Each user's columns, by chance less price and each charge at its rate.
 
         An item that n other users have chosen costs `surcharges[n]` more.
         """
@@ -70,6 +70,11 @@ class Market:
         offers = Offers(self.items, values, groups, group_costs)
         choose_in_turn(offers, prices, surcharges, self.exposure, self._turns, self._chosen)
         return self._chosen.copy()
+
+    def best_first(self, chosen: Array) -> Array:
+        """No limit cares for the order within these places, so the likeliest items lead."""
+        chances = np.where(chosen >= 0, np.take_along_axis(self.chances, chosen, axis=1), -1)
+        return np.take_along_axis(chosen, np.lexsort((chosen, -chances)), axis=1)
 
     def lists(self, chosen: Array) -> Array:
         items = np.where(chosen >= 0, np.take_along_axis(self.items, chosen, axis=1), -1)
@@ -94,5 +99,6 @@ def lists_at(
     for k, of_items, rates, _ in prices:
         market = market.up_to(k, chosen)
         pairs = zip(rates, limits, strict=True)
-        chosen = market.choose(of_items, [(r, market.charge(limit)) for r, limit in pairs if r])
+        charged: Charged = [(rate, market.charge(limit)) for rate, limit in pairs if rate]
+        chosen = market.best_first(market.choose(of_items, charged))
     return market.lists(chosen)

@@ -25,7 +25,7 @@ from pda_plugins.models.rerankers.budgets.targets import (
     rule_for,
 )
 
-_ROUNDS = 60
+_ROUNDS, _FORCED_ROUNDS = 60, 20
 _LEAST_STIFFNESS = 0.05  # of the chance of a list's last item
 _HIGHEST_RATE = 1e7  # of the first one
 
@@ -61,7 +61,7 @@ def solve(items: Array, chances: Array, audience: Audience, budget: Budget) -> S
             }
             best = _best_round(market, due, _bounds_at(bounds, k))
             rates = [best.rates.get(place, 0.0) for place in range(len(limits))]
-            chosen, prices = best.chosen, [*prices, Prices(k, best.prices, rates, best.blur)]
+            chosen, prices = market.best_first(best.chosen), [*prices, Prices(k, best.prices, rates, best.blur)]
         return Solution(market.lists(chosen), prices)
 
     def miss(solution: Solution) -> float:
@@ -108,7 +108,7 @@ def _best_round(market: Market, limits: dict[int, Limit], bounds: Bounds) -> _Ro
 
 
 def _rounds(market: Market, limits: dict[int, Limit], bounds: Bounds) -> Iterator[_Round]:
-    """First without prices. After `_ROUNDS`, ever stiffer again, to force the last lists in."""
+    """The first is without prices."""
     prices, blur = np.zeros(market.n_items), 0.0
     dials: dict[int, _Dial] = {}
 
@@ -127,10 +127,9 @@ def _rounds(market: Market, limits: dict[int, Limit], bounds: Bounds) -> Iterato
         if limit.family in OF_USERS:
             dials[place] = _Dial(market.charge(limit), last_chance)
     rules = _rules(market, list(limits.values()), bounds)
-    blur = 3 * _LEAST_STIFFNESS * last_chance if rules else 0.0
     shares = np.zeros((len(rules), market.n_items))  # each rule's part of the prices
     crowding = level_of(np.arange(len(market.items) + 1) + 0.5)
-    for calm in np.append(np.linspace(0, 1, _ROUNDS), np.linspace(1, -0.5, _ROUNDS * 3 // 4)):
+    for calm, force in _schedule():
         for place, miss in zip(limits, misses, strict=False):
             if place in dials:
                 dials[place].turn(miss > 0, least_step=0.1 * 0.001**calm)
@@ -142,13 +141,27 @@ def _rounds(market: Market, limits: dict[int, Limit], bounds: Bounds) -> Iterato
             target = rule(demand, market.exposure)
             # A price that leapt would take many rounds to come back.
             share += np.clip(stiffness * (demand - target) - share, -stiffness, stiffness)
-        prices = shares.sum(axis=0)
+        prices, blur = shares.sum(axis=0), 3 * stiffness
         charged: Charged = [
             (dial.users_rates(calm), dial.charge) for dial in dials.values() if dial.rate
         ]
-        chosen = market.choose(prices - stiffness * target, charged, stiffness * crowding)
+        pull = force * stiffness
+        chosen = market.choose(prices - pull * target, charged, pull * crowding)
         latest, misses = outcome(chosen)
         yield latest
+
+
+def _schedule() -> Iterator[tuple[float, float]]:
+    """For each round: how calm it is, up to 1, and how many times harder users are held to targets.
+
+    Lists that are nearly within the budget are forced into it. If that fails, the prices have
+    further to go, and the search starts over from where they are, with larger steps.
+    """
+    for start in (0, -0.2):
+        for calm in np.linspace(start, 1, _ROUNDS):
+            yield calm, 1
+        for doublings in range(1, _FORCED_ROUNDS + 1):
+            yield 1, 2**doublings
 
 
 def _typical_chances(market: Market, chosen: Array) -> tuple[float, float]:
