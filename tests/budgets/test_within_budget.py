@@ -169,12 +169,15 @@ def test_visitors_and_strangers_pay_the_prices_and_are_said_not_to_count(split, 
     log, model = fair.log, fair.adjusted(k=10)
     history = log.to_frame().assign(user=lambda rows: "v" + rows.user.astype(str))
     strangers = [f"s{n}" for n in range(log.n_users)]
-    for asked in ({"history": history}, {"users": strangers, "unknown": "popular"}):
+    for asked, most in (
+        ({"history": history}, 0.85),
+        ({"users": strangers, "unknown": "popular"}, 0.95),
+    ):
         priced, unpriced = (
             pda.evaluate(m.recommend(k=10, **asked), log, k=10).summary["Gini@10"]
             for m in (model, model.model)
         )
-        assert priced < 0.9 and unpriced > 0.95
+        assert priced < most and unpriced > 0.98
     assert caplog.text.count("the budget does not count them") == 1
     alone = model.recommend(["s7"], 10, unknown="popular")["item"].tolist()
     assert alone == model.recommend(strangers, 10, unknown="popular")["item"][70:80].tolist()

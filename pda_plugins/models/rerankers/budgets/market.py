@@ -34,6 +34,7 @@ class Market:
         self.items, self.chances, self.audience = items, chances, audience
         self.n_items, self.k, self.taken = n_items, k, taken
         self.exposure = exposure_of(taken, n_items)
+        self.is_offered = self.exposure + exposure_of(items, n_items) > 0
         self._chosen = np.full((len(items), k - taken.shape[1]), -1, np.int32)
         self._turns = np.random.default_rng(0).permutation(len(items))
 

@@ -8,12 +8,13 @@ A limit on a mean over users has one rate, which rises while it is missed and fa
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.models.rerankers.budgets.audience import Audience, exposure_of, total_miss
+from pda_plugins.models.rerankers.budgets.audience import Audience, total_miss
 from pda_plugins.models.rerankers.budgets.charges import Charge
 from pda_plugins.models.rerankers.budgets.limits import OF_USERS, Bounds, Budget, Limit
 from pda_plugins.models.rerankers.budgets.market import Charged, Market, Prices, first_places
@@ -60,8 +61,13 @@ def solve(items: Array, chances: Array, audience: Audience, budget: Budget) -> S
                 if limit.is_priced and (limit.k == k or (shares_limits and limit.k > k))
             }
             best = _best_round(market, due, _bounds_at(bounds, k))
+            # An item that the audience cannot get has the usual price for everybody else.
+            best.prices[~market.is_offered] = np.median(best.prices[market.is_offered])
             rates = [best.rates.get(place, 0.0) for place in range(len(limits))]
-            chosen, prices = market.best_first(best.chosen), [*prices, Prices(k, best.prices, rates, best.blur)]
+            chosen, prices = (
+                market.best_first(best.chosen),
+                [*prices, Prices(k, best.prices, rates, best.blur)],
+            )
         return Solution(market.lists(chosen), prices)
 
     def miss(solution: Solution) -> float:
@@ -172,11 +178,13 @@ def _typical_chances(market: Market, chosen: Array) -> tuple[float, float]:
 
 
 def _rules(market: Market, limits: list[Limit], bounds: Bounds) -> list[Rule]:
-    is_offered = exposure_of(market.items, market.n_items) + market.exposure > 0
+    is_offered = market.is_offered
     of_spread = [limit for limit in limits if limit.family in OF_SPREAD]
     rules = [rule_for(limit, market.audience, is_offered) for limit in of_spread]
     if bounds.are_set:
-        rules.append(bounded(bounds.floors * is_offered, bounds.caps))
+        rules.append(
+            partial(bounded, bounds.floors * is_offered, np.where(is_offered, bounds.caps, 0))
+        )
     return rules
 
 

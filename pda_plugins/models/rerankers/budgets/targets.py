@@ -24,9 +24,16 @@ def level_of(exposure: Array | float) -> Array:
     return np.log(exposure + 0.5)
 
 
-def bounded(floors: Array, caps: Array) -> Rule:
+def bounded(floors: Array, caps: Array, demand: Array, exposure: Array) -> Array:
+    """What floors add and caps cut is taken from, or given to, all other items alike."""
     lowest, highest = level_of(floors), level_of(caps)
-    return lambda demand, _: np.clip(demand, lowest, highest)
+    reach = np.abs(demand).max() + level_of(exposure.max())
+    total = np.exp(level_of(exposure)).sum()
+
+    def shifted(share: float) -> Array:
+        return np.clip(demand + (2 * share - 1) * reach, lowest, highest)
+
+    return shifted(_least(lambda share: np.exp(shifted(share)).sum() >= total))
 
 
 def rule_for(limit: Limit, audience: Audience, is_offered: Array) -> Rule:
@@ -67,16 +74,22 @@ def _flattened(
     rising = demand[order]
     if not total or is_met(_whole_lists(rising, total)):
         return demand
+    strength = _least(lambda strength: is_met(_whole_lists(flatten(rising, strength), total)))
+    target = demand.copy()
+    target[order] = level_of(_whole_lists(flatten(rising, strength), total))
+    return target
+
+
+def _least(is_enough: Callable[[float], bool]) -> float:
+    """The least number from 0 to 1 that is enough, or else 1."""
     low, high = 0.0, 1.0
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        if is_met(_whole_lists(flatten(rising, middle), total)):
+        if is_enough(middle):
             high = middle
         else:
             low = middle
-    target = demand.copy()
-    target[order] = level_of(_whole_lists(flatten(rising, high), total))
-    return target
+    return high
 
 
 def _pooled(rising: Array, strength: float) -> Array:
