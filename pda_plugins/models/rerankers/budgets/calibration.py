@@ -70,7 +70,7 @@ def fitted_weights(shortlists: Shortlists, hits: Array) -> list[float]:
         spreads[LOG_SCORE] = 0
     units = np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0)
     assumed, lowest = assumed_weights(shortlists) * spreads, _only(RANK, _LEAST_BY_RANK) * spreads
-    has_hits = hits.any(axis=1)
+    has_hits = np.flatnonzero(hits.any(axis=1))
     shortlists, hits = shortlists.of(has_hits), hits[has_hits]
     traits = _traits(shortlists) * units[:, None, None]
 
