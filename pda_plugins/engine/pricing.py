@@ -24,9 +24,9 @@ class Offers(NamedTuple):
 
 @kernel(nogil=True)
 def choose_in_turn(
-    offers: Offers, prices: Array, surcharges: Array, exposure: Array, turns: Array, chosen: Array
+    offers: Offers, prices: Array, surcharges: Array, exposure: Array, chosen: Array
 ) -> None:
-    """In the order of `turns`, let each user give their items back and choose anew.
+    """Let each user in turn give their items back and choose anew.
 
     An item that stands in n other lists costs its price plus `surcharges[n]`. `chosen` has each
     user's columns of the offers, best first and then -1. It changes in place, as `exposure` does.
@@ -36,7 +36,7 @@ def choose_in_turn(
     costs = prices + surcharges[exposure]
     best, columns = np.empty((n_groups, k)), np.empty((n_groups, k), np.int32)
     sizes, taken = np.zeros(n_groups, np.int64), np.zeros(n_groups, np.int64)
-    for user in turns:
+    for user in range(len(items)):
         # Without groups, nothing worse than the old list's worst item can enter the new one.
         least = np.inf if n_groups == 1 and chosen[user, k - 1] >= 0 else -np.inf
         for column in chosen[user]:

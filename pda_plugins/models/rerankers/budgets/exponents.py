@@ -19,27 +19,33 @@ def best_outcome(planner: Planner, budget: Budget) -> Outcome:
 
     An exponent that the model's options set changes only if a limit without prices needs that.
     """
-    model, first = planner.model, planner.outcome(budget)
+    model = planner.model
+    if EXPONENT not in model.adjustable:
+        return planner.outcome(budget)
+    is_open = planner.held_out is not None and getattr(model.options, EXPONENT) is None
+    if all(limit.is_priced for limit in budget.limits):
+        return _most_gainful(planner, budget) if is_open else planner.outcome(budget)
+    first = planner.outcome(budget)
     misses = [reading.limit for reading in first.readings if reading.miss > 0]
     prices_fail = any(limit is None or limit.is_priced for limit in misses)
-    if EXPONENT not in model.adjustable or prices_fail:
-        return first
-    is_open = planner.held_out is not None and getattr(model.options, EXPONENT) is None
-    if not all(limit.is_priced for limit in budget.limits):
-        return _first_within(planner, first) if is_open or misses else first
-    return _most_gainful(planner, first) if is_open and budget.has_prices else first
+    return _first_within(planner, first) if (is_open or misses) and not prices_fail else first
 
 
-def _most_gainful(planner: Planner, first: Outcome) -> Outcome:
-    """Other exponents are tried at the first one's prices, on held-out users alone."""
-    exponents = [float(f"{_exponent_of(planner.model) * factor:.2g}") for factor in _NEARBY]
-    planners = [planner, *(planner.at(exponent) for exponent in exponents if exponent <= _ALL[-1])]
-    worth = planner.shortlist_recall
-    best = choose(planners, lambda one: one.gains(first.plan, worth), cautious=True).candidate
-    if best is planner:
-        return first
-    outcome = best.outcome(first.plan.budget)
-    return outcome if outcome.miss == 0 else first
+def _most_gainful(planner: Planner, budget: Budget) -> Outcome:
+    """Other exponents are tried on held-out users, at the prices of the model's own."""
+    trial = planner.for_few
+    first = trial.outcome(budget.shrunk(len(trial.request.users) / len(planner.request.users)))
+    best = planner
+    if first.plan.prices and first.miss == 0:
+        exponents = [float(f"{_exponent_of(planner.model) * factor:.2g}") for factor in _NEARBY]
+        planners = [planner, *(planner.at(one) for one in exponents if one <= _ALL[-1])]
+        worth = planner.shortlist_recall
+        best = choose(planners, lambda one: one.gains(first.plan, worth), cautious=True).candidate
+    if best is not planner:
+        outcome = best.outcome(budget)
+        if outcome.miss == 0:
+            return outcome
+    return first if trial is planner else planner.outcome(budget)
 
 
 def _first_within(planner: Planner, closest: Outcome) -> Outcome:

@@ -110,6 +110,11 @@ class Budget(NamedTuple):
         """Those of the items whose cap is above 0."""
         return items[self.bounds.caps[items] > 0]
 
+    def shrunk(self, share: float) -> "Budget":
+        """The budget for this share of the audience."""
+        floors, caps, k = self.bounds
+        return Budget(self.limits, Bounds(np.floor(floors * share), np.ceil(caps * share), k))
+
     def among(self, items: Array) -> "Budget":
         """The budget for lists of these items alone. The others lose their floors."""
         floors = np.zeros_like(self.bounds.floors)

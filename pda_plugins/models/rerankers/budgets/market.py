@@ -36,7 +36,6 @@ class Market:
         self.exposure = exposure_of(taken, n_items)
         self.is_offered = self.exposure + exposure_of(items, n_items) > 0
         self._chosen = np.full((len(items), k - taken.shape[1]), -1, np.int32)
-        self._turns = np.random.default_rng(0).permutation(len(items))
 
     @classmethod
     def first(cls, items: Array, chances: Array, audience: Audience, n_items: int) -> "Market":
@@ -69,7 +68,7 @@ class Market:
         if surcharges is None:
             surcharges = np.zeros(len(values) + 1)
         offers = Offers(self.items, values, groups, group_costs)
-        choose_in_turn(offers, prices, surcharges, self.exposure, self._turns, self._chosen)
+        choose_in_turn(offers, prices, surcharges, self.exposure, self._chosen)
         return self._chosen.copy()
 
     def best_first(self, chosen: Array) -> Array:

@@ -29,6 +29,8 @@ from pda_plugins.models.rerankers.budgets.plan import Plan, seats_of
 from pda_plugins.models.rerankers.budgets.shortlisting import Shortlister, evenly, scores_by
 from pda_plugins.models.rerankers.budgets.solver import solve
 
+_FEW_USERS = 4000
+
 
 def default_request(model: Recommender, users: Array, options: BudgetedOptions) -> Request:
     """What `recommend` asks for when it is given nothing but these users."""
@@ -87,6 +89,17 @@ class Planner:
             model = self.model.adjusted(**{EXPONENT: exponent})
             self._at_exponents[exponent] = replace(self, model=model)
         return self._at_exponents[exponent]
+
+    @property
+    def for_few(self) -> "Planner":
+        """For a part of a large audience, which gives rough prices quickly."""
+        return self if len(self.request.users) <= _FEW_USERS else self._for_a_part
+
+    @cached_property
+    def _for_a_part(self) -> "Planner":
+        users = self.request.users[evenly(len(self.request.users), _FEW_USERS)]
+        request = replace(self.request, users=users)
+        return Planner(self.model, request, self.first_budget, None, self._weights)
 
     def outcome(self, budget: Budget) -> Outcome:
         """The best plan that prices allow, which may miss the budget."""

@@ -9,6 +9,7 @@ import numpy as np
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.limits import check_memory
 from pda_plugins.engine.lookup import among, repeats
+from pda_plugins.engine.threads import workers
 from pda_plugins.engine.topk import BLOCK_SCORES, Request, rank_scores
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.rerankers.budgets.calibration import Shortlists
@@ -76,11 +77,10 @@ class Shortlister:
         check_memory(_BYTES_PER_ENTRY * shape[0] * shape[1], job, "Lower k, or take fewer users.")
 
         items, scores = np.empty(shape, np.int32), np.empty(shape)
-        per_block = max(BLOCK_SCORES // request.n_items, 1)
-        for start in range(0, len(seats), per_block):
-            rows = slice(start, start + per_block)
+
+        def fill(start: int, block: Array) -> None:
+            rows = slice(start, start + len(block))
             asked = replace(request, users=request.users[rows])
-            block = score(asked.users)
             parts = [_top(block, replace(asked, k=n_best), model.tie_width)]
             if n_unusual:
                 unusual = block - self.means.astype(block.dtype)
@@ -89,6 +89,14 @@ class Shortlister:
                 parts.append(_top(unusual, replace(asked, k=n_unusual)))
             items[rows] = np.hstack([*parts, dealt[rows]])
             scores[rows] = np.take_along_axis(block, items[rows], axis=1)
+
+        per_block = max(BLOCK_SCORES // request.n_items, 1)
+        per_thread = max(per_block // 4, 1)
+        with workers(request.threads) as run:
+            for start in range(0, len(seats), per_block):
+                block = score(request.users[start : start + per_block])  # from this thread alone
+                places = range(0, len(block), per_thread)
+                run(fill, [(start + n, block[n : n + per_thread]) for n in places])
         is_out = (items < 0) | ~np.isfinite(scores) | repeats(items, request.n_items)
         for hidden in request.hidden:
             is_out |= among(items, request.users, hidden, request.n_items)
