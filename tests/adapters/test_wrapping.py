@@ -31,6 +31,8 @@ def test_each_wrapper_does_its_job_over_a_frameworks_model(split, text):
     assert summary(adjusted)["Recall@20"] > plain["Recall@20"]
     for wrapper in (pda.XQuAD(inner, lambda_=0.9), pda.PopularityCompensation(inner, alpha=2)):
         assert summary(wrapper)["APLT@20"] > plain["APLT@20"]
+    fair = pda.within_budget(inner, split.validation, "Gini<=0.4", users=split.test_users)
+    assert summary(fair)["Gini@20"] <= 0.4 < plain["Gini@20"]
     with pytest.raises(pda.InputError, match="saved by that framework"):
         adjusted.save("model.pda")
 
@@ -58,6 +60,8 @@ def test_a_scorer_that_lenskit_trained_is_wrapped_as_it_is(split):
     scores = native(user, ItemList(item_ids=items.to_numpy())).scores()
     expected = np.where(scores > 0, scores + 1, np.exp(scores))
     np.testing.assert_allclose(model.score([user], items)[0], expected, rtol=1e-5)
+    fair = pda.within_budget(model.model, split.validation, floor=5)
+    assert fair.recommend()["item"].value_counts().reindex(split.train.item_ids).ge(5).all()
 
 
 @pytest.mark.parametrize("framework", ["recbole", "cornac", "lenskit"])

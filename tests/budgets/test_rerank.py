@@ -68,7 +68,7 @@ def test_bounds_that_some_lists_keep_exactly_are_never_refused(seed, k):
 
 @pytest.fixture(scope="module")
 def long_lists(split):
-    return pda.BPRMF(epochs=10, factors=16).fit(split.train).recommend(k=150)
+    return pda.BPRMF(epochs=3, factors=16).fit(split.train).recommend(k=150)
 
 
 @pytest.mark.parametrize("columns", [["rank", "score"], ["rank"], ["score"], []], ids=str)
@@ -78,16 +78,18 @@ def test_lists_need_no_scores(split, long_lists, columns):
     assert (lists.groupby("user").size() == 10).all()
 
 
-def test_held_out_rows_tell_what_misleading_scores_are_worth():
-    """The scores are the chances to the power 1/8, which hides how much the best item is worth."""
-    _, chances, train, long = small_case(1, n_users=1200, n_items=40)
+@pytest.mark.parametrize(("power", "popularity_power"), [(1 / 8, 0), (1, 8)])
+def test_held_out_rows_tell_what_misleading_scores_are_worth(power, popularity_power):
+    """The scores hide how much better the best items are, or they overrate popular ones."""
+    owned, chances, train, long = small_case(1, n_users=1200, n_items=40)
     rng = np.random.default_rng(0)
     held_out = pd.DataFrame({"user": range(1200), "item": [rng.choice(40, p=p) for p in chances]})
     train = train.assign(user=train.user + 5000)  # so that no held-out row repeats one
+    scores = chances**power * owned.sum(axis=0).astype(float) ** popularity_power
+    misleading = long.assign(score=scores.ravel())
     hits = []
-    for power, validation in ((1, None), (1 / 8, held_out), (1 / 8, None)):
-        given = long.assign(score=long.score**power)
-        lists = pda.rerank(given, train, "Gini<=0.4", 5, validation=validation)
+    for scored, validation in ((long, None), (misleading, held_out), (misleading, None)):
+        lists = pda.rerank(scored, train, "Gini<=0.4", 5, validation=validation)
         hits.append(chances[lists.user, lists["item"]].sum())
     assert hits[0] - hits[1] < (hits[0] - hits[2]) / 5
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import pda_plugins as pda
+from pda_plugins.models.rerankers.budgets import planning
 from pda_plugins.study.budget import within_budgets
 
 
@@ -192,7 +193,9 @@ def test_repeats_are_candidates_under_a_budget(split):
     assert len(fair.recommend(k=10).merge(split.train.to_frame(), on=["user", "item"])) > 1000
 
 
-def test_the_exponent_is_searched_with_the_prices_unless_it_is_set(split):
+def test_the_exponent_is_searched_with_the_prices_unless_it_is_set(split, monkeypatch):
+    monkeypatch.setattr(planning, "_FEW_USERS", 200)  # as with a large audience
+
     class Overdone(pda.Adjusted):
         def learn(self, train, validation):
             super().learn(train, validation)
@@ -256,6 +259,31 @@ def test_a_budget_that_cannot_be_met_or_read_says_so(split, model, asked, messag
 def test_no_vectors_are_exported_that_would_miss_the_budget(fair):
     with pytest.raises(pda.InputError, match="without its budget"):
         fair.export()
+
+
+def test_it_holds_after_rows_that_only_hide_items(split):
+    rows = split.train.to_frame().assign(rating=5)
+    model = pda.MostPop().fit(pda.read_interactions(rows, min_train_rating=3))
+    fair = pda.within_budget(model, split.validation, "Gini<=0.7", k=10)
+    disliked = fair.recommend(k=10)[::4][["user", "item"]]
+    updated = fair.update(disliked.assign(rating=1, timestamp=rows.timestamp.max()))
+    assert holds(figures(updated), "Gini<=0.7")
+    assert updated.recommend(k=10).merge(disliked).empty
+
+
+def test_it_holds_after_an_update_against_the_log_as_it_is_read_again(split):
+    rows = split.train.to_frame().sort_values("timestamp")
+    fair = pda.Budgeted(pda.MostPop(), budget="APLT>=0.3", k=10).fit(rows.head(3000))
+    lists = fair.update(rows).recommend(k=10)
+    assert pda.evaluate(lists, rows, k=10).summary["APLT@10"] >= 0.3
+
+
+def test_a_study_names_it_and_says_whose_lists_the_budget_is_for(log):
+    model = "Budgeted(DecayPop, budget='Gini<=0.5')"
+    study = pda.run_study({"data": log, "models": [model]}, "out", report=False, workers=1)
+    (outcome,) = study.comparisons[0].outcomes
+    assert "Its budget holds for the lists of 400 users" in outcome.record.notes[0]
+    assert outcome.pooled.summary["Gini@20"] < 0.55
 
 
 def test_it_conforms_under_a_budget():
