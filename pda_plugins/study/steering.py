@@ -24,7 +24,7 @@ from pda_plugins.study.curves import ADJUSTED, EXPONENT, Budget, Question
 _WRAPPERS = {
     ADJUSTED: ("inference_gamma", (-0.05, -0.1, -0.2, -0.3, -0.45, -0.6, -0.8, -1.1, -1.5)),
     "XQuAD": ("lambda_", (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0)),
-    "PopularityCompensation": ("alpha", (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.5)),
+    "PopularityCompensation": ("alpha", (0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 2.0, 4.0, 8.0, 16.0)),
     "CalibratedPopularity": ("lambda_", (0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1.0)),
 }
 _SHARES_OF_EXPONENT = (0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1, 0.03, 0.0)
