@@ -56,7 +56,7 @@ class Rival(pda.Recommender):
     """Learns from faded rows, and scores a user's faded history.
 
     DecayPop serves new users. It also orders the items that the model cannot reach from a history,
-    so that no list is short.
+    which fill a list that would be short.
     """
 
     options_class = RivalOptions

@@ -1,7 +1,8 @@
 """Choosing each rival's options by the replay of the tenth before."""
 
+import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -15,8 +16,9 @@ from pda_plugins.data.growth import grow
 
 Choice = dict[str, Any]
 
-# A trial replays evenly spread steps, as many as it takes to judge about this many users.
-_USERS, _FEWEST_STEPS, _MOST_USERS_IN_A_STEP = 2_000, 4, 2_500
+_USERS = 2_000  # a trial replays evenly spread steps, enough to judge about this many users
+_FEWEST_STEPS = 4
+_MOST_USERS_IN_A_STEP = 2_500  # of more, a sample is judged; the model still learns from all
 _LEAST_GAIN = 1.002  # a smaller one is noise, and would only lead to dearer fits
 
 
@@ -24,7 +26,7 @@ def _doubling(first: int, last: int) -> list[float]:
     return [2.0**power for power in range(first, last + 1)]
 
 
-_HALF_LIVES = _doubling(-9, 13)  # in days: from 3 minutes to 22 years
+_HALF_LIVES = _doubling(-11, 13)  # in days: from 42 seconds to 22 years
 LADDERS: dict[str, list[Any]] = {
     "half_life": [*_HALF_LIVES, None],
     "history_half_life": [*_HALF_LIVES, None],
@@ -42,20 +44,22 @@ _NATURAL_ENDS = (None, 0, 1)  # no fading, the bounds of B, and the least that c
 
 
 class Search(NamedTuple):
-    """Where it starts, beside the half-lives, and the options that make a fit dearer."""
+    """`starts` has options to begin with, and `sizes` names those that make a fit dearer."""
 
-    start: Choice
+    starts: list[Choice]
     sizes: tuple[str, ...]
 
 
 SEARCHES = {
     "ALS": Search(
-        {"regularization": 64.0, "alpha": 16.0, "factors": 32.0, "iterations": 6},
+        [{"regularization": 64.0, "alpha": 16.0, "factors": 32.0, "iterations": 6}],
         sizes=("factors", "iterations"),
     ),
-    "Item neighbours": Search({"similarity": "Cosine", "K": 256.0}, sizes=("K",)),
-    "BM25 neighbours": Search({"B": 0.25, "K1": 4.0, "K": 256.0}, sizes=("K",)),
-    "EASE": Search({"regularization": 256.0, "max_items": 2_000}, sizes=("max_items",)),
+    "Item neighbours": Search(
+        [{"similarity": name, "K": 256.0} for name in _SIMILARITIES], sizes=("K",)
+    ),
+    "BM25 neighbours": Search([{"B": 0.25, "K1": 4.0, "K": 256.0}], sizes=("K",)),
+    "EASE": Search([{"regularization": 256.0, "max_items": 2_000}], sizes=("max_items",)),
 }
 
 
@@ -96,7 +100,7 @@ class Tuner:
         steps, past = [], earlier.train.ordered
         for number, step in enumerate(earlier.steps):
             if number in kept:
-                one_in = -(-step.n_users // _MOST_USERS_IN_A_STEP)
+                one_in = math.ceil(step.n_users / _MOST_USERS_IN_A_STEP)
                 steps.append((past.ordered, step.take(step.users % one_in == 0)))
             past = grow(past, step).log
         return steps
@@ -116,22 +120,27 @@ class Tuner:
         choices = ({"half_life": half_life} for half_life in _HALF_LIVES)
         return max(choices, key=lambda choice: self.recall("DecayPop", choice))
 
+    def _starts(self, rival: str) -> list[Choice]:
+        """Recall can peak at a half-life so short that DecayPop decides, and at a long one."""
+        fallback = self.decay_pop["half_life"]
+        half_lives = [min(times * fallback, _HALF_LIVES[-1]) for times in (4, 64, 1024)]
+        return [
+            {"half_life": half_life, "history_half_life": half_lives[0]}
+            | start
+            | {"fallback_half_life": fallback}
+            for half_life in half_lives
+            for start in SEARCHES[rival].starts
+        ]
+
     def tuned(self, rival: str) -> Choice:
         """One option at a time: twice in long strides, then in short ones, and the sizes last."""
         if rival == "DecayPop":
             return self.decay_pop
-
-        def recall(choice: Choice) -> float:
-            return self.recall(rival, choice)
-
-        start, sizes = SEARCHES[rival]
-        fallback = self.decay_pop["half_life"]
-        longer = min(4 * fallback, _HALF_LIVES[-1])
-        choice = {"half_life": longer, "history_half_life": longer, **start}
-        shapes = [name for name in choice if name in LADDERS and name not in sizes]
-        choice["fallback_half_life"] = fallback
+        recall, sizes = partial(self.recall, rival), SEARCHES[rival].sizes
+        choice = max(self._starts(rival), key=recall)
+        cheap = [name for name in choice if name in LADDERS and name not in sizes]
         for stride in (2, 2, 1):
-            for name in shapes:
+            for name in cheap:
                 choice = climb(choice, name, stride, recall)
             if "similarity" in choice:
                 choice = max((choice | {"similarity": s} for s in _SIMILARITIES), key=recall)
