@@ -17,6 +17,7 @@ from pda_plugins.popularity.stages import Stages
 
 DAY = 86_400
 FAINTEST = 2.0**-12  # a row that has faded below this is left out of training
+MOST_NEIGHBOURS = 100_000_000  # of all items together, so that they fit into memory
 _TIE_BREAK = 1e-200  # so small that it only orders the items whose score is 0
 
 # From the users' histories, as a sparse matrix, to a block of scores.
@@ -139,6 +140,7 @@ class ItemNeighbours(Rival):
     def learn_match(self, rows: csr_matrix) -> Match:
         name = self.options.similarity
         settings = self.options.model_dump(include={"K", "K1", "B"} if name == "BM25" else {"K"})
+        settings["K"] = min(settings["K"], MOST_NEIGHBOURS // rows.shape[1])
         similarity = self._trained_by_implicit(name, settings, rows).similarity
         return lambda own: (own @ similarity).toarray()
 

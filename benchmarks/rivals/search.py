@@ -34,7 +34,7 @@ LADDERS: dict[str, list[Any]] = {
     "alpha": _doubling(-4, 16),
     "factors": _doubling(0, 9),
     "iterations": [1, 2, 3, 6, 12, 24, 48],
-    "max_items": [125, 250, 500, 1_000, 2_000, 4_000, 8_000, 16_000],
+    "max_items": [125, 250, 500, 1_000, 2_000, 4_000, 8_000],  # time grows with its cube
     "K": _doubling(1, 14),
     "K1": _doubling(-8, 12),
     "B": [eighths / 8 for eighths in range(9)],
