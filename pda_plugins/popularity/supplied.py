@@ -24,21 +24,21 @@ def read_supplied(values: Any) -> Any:
     return values
 
 
-def as_item_values(values: ItemValues) -> dict[str, float]:
+def as_item_values(values: ItemValues, what: str = "popularity") -> dict[str, float]:
     """Values by the text of the item id, from a mapping, an item-value table or a log to count."""
     values = read_supplied(values)
     if isinstance(values, Interactions):
         values = pd.Series(values.item_counts, values.item_ids)
     if not isinstance(values, Mapping | pd.Series):
-        raise InputError(f"Give popularity as item: value pairs, not as {type(values).__name__}.")
+        raise InputError(f"Give {what} as item: value pairs, not as {type(values).__name__}.")
     series = pd.Series(values)
     ids = id_text(series.index)
     numbers = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
     bad = ~(np.isfinite(numbers) & (numbers >= 0))
     if bad.any():
-        raise InputError(f"Popularity is negative or not a number for items {examples(ids[bad])}.")
+        raise InputError(f"The {what} is negative or not a number for items {examples(ids[bad])}.")
     if ids.has_duplicates:
-        raise InputError(f"Popularity is given twice for items {examples(ids[ids.duplicated()])}.")
+        raise InputError(f"The {what} is given twice for items {examples(ids[ids.duplicated()])}.")
     return dict(zip(ids, numbers.tolist(), strict=True))
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from pda_plugins.data.ids import find
+from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.reading import Data
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.rerankers.budgeted import Budgeted
@@ -46,6 +48,14 @@ def within_budgets(
     """The same for each budget, ranking and calibrating once. None is for one that is not met."""
     for result in _under_each(budgets, model, validation, k=k, users=users):
         yield None if isinstance(result, OverBudget) else result
+
+
+def for_judged_users(model: Recommender, rows: Interactions) -> Recommender:
+    """In a study, a budget that names no audience is for the users whose lists are judged."""
+    if not (isinstance(model, Budgeted) and model.options.is_set and model.options.users is None):
+        return model
+    known = rows.user_ids[find(model.log.user_ids, rows.user_ids) >= 0]
+    return model.adjusted(users=known) if len(known) else model
 
 
 def _under_each(

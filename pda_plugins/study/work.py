@@ -13,6 +13,7 @@ from pda_plugins.data.errors import InputError
 from pda_plugins.data.replay import Replay
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.record import FitRecord
+from pda_plugins.study.budget import for_judged_users
 from pda_plugins.study.cells import Cell, Failure, Fit
 from pda_plugins.study.datasets import Dataset
 from pda_plugins.study.judge import judge
@@ -55,6 +56,7 @@ def _fit(cell: Cell, dataset: Dataset, threads: int | None, progress: bool) -> F
             model = fit_tuned(cell, split.train, split.validation, build)
         else:
             model = build({}).fit(split.train, split.validation)
+        model = for_judged_users(model, split.test)
         seconds = {"fit": time.perf_counter() - start}
         evaluation, judging_seconds = judge(
             model, split.test, cell.judging, split.validation, with_degeneracy=True

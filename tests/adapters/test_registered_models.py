@@ -91,6 +91,14 @@ def test_a_comparison_can_name_it(frame, framework, text):
     assert theirs.equals(ours)
 
 
+def test_a_budget_holds_for_the_lists_of_a_pipeline(frame):
+    scorer = pda_lenskit.Budgeted(model="MostPop", budget="Gini<=0.3", k=5, split="time")
+    pipeline = topn_pipeline(scorer, n=5)
+    pipeline.train(as_lenskit(frame))
+    lists = recommend(pipeline, frame.user.unique(), n_jobs=1).to_df()
+    assert pda.evaluate(lists[["user_id", "item_id", "rank"]], frame, k=5).summary["Gini@5"] <= 0.3
+
+
 def test_the_frameworks_own_model_keeps_its_name(frame):
     assert pda.build_model("cornac:MostPop").fit(frame).record.engine == "cornac"
     with pytest.raises(ImportError, match="LeastPopp"):

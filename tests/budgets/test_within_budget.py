@@ -278,12 +278,12 @@ def test_it_holds_after_an_update_against_the_log_as_it_is_read_again(split):
     assert pda.evaluate(lists, rows, k=10).summary["APLT@10"] >= 0.3
 
 
-def test_a_study_names_it_and_says_whose_lists_the_budget_is_for(log):
+def test_in_a_study_it_holds_for_the_test_users(log):
     model = "Budgeted(DecayPop, budget='Gini<=0.5')"
     study = pda.run_study({"data": log, "models": [model]}, "out", report=False, workers=1)
     (outcome,) = study.comparisons[0].outcomes
-    assert "Its budget holds for the lists of 400 users" in outcome.record.notes[0]
-    assert outcome.pooled.summary["Gini@20"] < 0.55
+    assert 0.49 < outcome.pooled.summary["Gini@20"] <= 0.5
+    assert f"the lists of {outcome.pooled.counts['users']} users" in outcome.record.notes[0]
 
 
 def test_it_conforms_under_a_budget():

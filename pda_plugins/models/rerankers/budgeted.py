@@ -54,7 +54,8 @@ class Budgeted(Wrapper):
         **options: Any,
     ) -> Iterator[Self | OverBudget]:
         """The fitted model under each budget, or its refusal. It ranks and calibrates once."""
-        shared = {name: getattr(model.options, name) for name in ("seed", "threads", "progress")}
+        theirs = cls(model).model.options  # which refuses what is not one of our recommenders
+        shared = {name: getattr(theirs, name) for name in ("seed", "threads", "progress")}
         planners: dict[tuple[int, bool], Planner] = {}
         for budget in budgets:
             budgeted = cls(model, budget=budget, **shared, **options)
@@ -69,8 +70,18 @@ class Budgeted(Wrapper):
                 yield budgeted
 
     @property
+    def personalised(self) -> bool:  # type: ignore[override]
+        """Users with the very same scores get different lists under a budget."""
+        return self.options.is_set or self.model.personalised
+
+    @property
     def uses_validation(self) -> bool:  # type: ignore[override]
         return self.options.is_set or self.model.uses_validation
+
+    def effective_options(self) -> dict[str, Any]:
+        """Without the audience's ids, which a report must not give away."""
+        options, users = super().effective_options(), self.options.users
+        return options | {"users": None if users is None else len(users)}
 
     # Meeting the budget
 

@@ -43,7 +43,7 @@ class BudgetOptions(Options):
     def _numbers_of_lists(cls, given: Any) -> Any:
         if given is None:
             return None
-        values = given if isinstance(given, Real) else as_item_values(given)
+        values = given if isinstance(given, Real) else as_item_values(given, "count")
         numbers = values.values() if isinstance(values, dict) else [values]
         if not all(float(number) >= 0 and float(number).is_integer() for number in numbers):
             raise InputError("It counts lists, so give whole numbers of 0 or more.")
