@@ -43,7 +43,7 @@ class Program:
             constraints=LinearConstraint(matrix, least, most),
             integrality=np.arange(len(gains)) < self.chances.size,
             bounds=Bounds(0, self.tops),
-            options={"mip_rel_gap": 0.003, "time_limit": 2},
+            options={"mip_rel_gap": 0.003},
         )
         return -solved.mip_dual_bound  # which no lists can exceed
 

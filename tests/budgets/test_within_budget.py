@@ -279,7 +279,7 @@ def test_it_holds_after_an_update_against_the_log_as_it_is_read_again(split):
 
 
 def test_in_a_study_it_holds_for_the_test_users(log):
-    model = "Budgeted(DecayPop, budget='Gini<=0.5')"
+    model = {"model": "Budgeted(MostPop)", "tune": {"budget": ["Gini<=0.3", "Gini<=0.5"]}}
     study = pda.run_study({"data": log, "models": [model]}, "out", report=False, workers=1)
     (outcome,) = study.comparisons[0].outcomes
     assert 0.49 < outcome.pooled.summary["Gini@20"] <= 0.5

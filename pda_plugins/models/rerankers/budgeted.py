@@ -76,7 +76,7 @@ class Budgeted(Wrapper):
 
     @property
     def uses_validation(self) -> bool:  # type: ignore[override]
-        return self.options.is_set or self.model.uses_validation
+        return self.options.calibration is None or self.model.uses_validation
 
     def effective_options(self) -> dict[str, Any]:
         """Without the audience's ids, which a report must not give away."""
@@ -155,11 +155,11 @@ class Budgeted(Wrapper):
             logger.info("The budget sets %s=%g.", EXPONENT, outcome.model.setting(EXPONENT))
         self._interest = Scores(outcome.model, self.log.n_items)
         self._server = Server(outcome.plan, self.options)
+        if self.options.calibration is None and (self.options.is_set or held_out is not None):
+            self.record.chosen = {"calibration": outcome.plan.weights}
         if self.options.is_set:
             logger.info("The ranking meets the budget on %s, with %s.", whose, figures)
-            if self.options.calibration is None:
-                self.record.chosen = {"calibration": outcome.plan.weights}
-            note = f"Its budget holds for {whose} ({figures}). Fewer lists give other figures."
+            note = f"Its budget is for {whose} together. Other lists give other figures."
             self.record.notes = (*self.model.record.notes, note)
 
     # Changes, after which the budget is met anew

@@ -22,7 +22,7 @@ class Prices(NamedTuple):
     k: int
     of_items: Array
     rates: list[float]
-    blur: float = 0.0
+    blur: float
 
 
 class Market:
@@ -73,16 +73,15 @@ class Market:
 
     def best_first(self, chosen: Array) -> Array:
         """No limit cares for the order within these places, so the likeliest items lead."""
-        chances = np.where(chosen >= 0, np.take_along_axis(self.chances, chosen, axis=1), -1)
-        return np.take_along_axis(chosen, np.lexsort((chosen, -chances)), axis=1)
+        order = np.lexsort((chosen, -self.chances_of(chosen), chosen < 0))
+        return np.take_along_axis(chosen, order, axis=1)
 
     def lists(self, chosen: Array) -> Array:
         items = np.where(chosen >= 0, np.take_along_axis(self.items, chosen, axis=1), -1)
         return np.hstack([self.taken, items])
 
-    def expected_hits(self, chosen: Array) -> float:
-        chances = np.take_along_axis(self.chances, chosen, axis=1)
-        return float(chances.sum(where=chosen >= 0, dtype=float))
+    def chances_of(self, chosen: Array) -> Array:
+        return np.take_along_axis(self.chances, chosen, axis=1) * (chosen >= 0)
 
 
 def first_places(items: Array, k: int) -> Array:

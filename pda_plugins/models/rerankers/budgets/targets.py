@@ -16,7 +16,6 @@ from pda_plugins.popularity.groups import TAIL
 from pda_plugins.popularity.inequality import entropy_of, gini_of
 
 Rule = Callable[[Array, Array], Array]  # from demand and present exposure to the target
-OF_SPREAD = ("Gini", "Entropy", "Coverage", "TailCoverage")
 _HALVINGS = 22
 
 
