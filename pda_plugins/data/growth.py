@@ -41,7 +41,7 @@ def grow(log: Interactions, new_rows: Interactions) -> Growth:
     """Append the rows that the log does not have yet. If they have no ratings, it loses its own."""
     new_rows = new_rows.take(np.arange(len(new_rows)))  # only ids with rows join the catalogue
     if not len(new_rows):
-        return _appended(log, replace(log.at(np.arange(0)), disliked=new_rows.disliked))
+        return append_rows(log, replace(log.at(np.arange(0)), disliked=new_rows.disliked))
     _check_times(log, new_rows)
     check_rows(len(log) + len(new_rows), "The updated log")
     user_codes, user_ids = append_ids(log.user_ids, new_rows.user_ids)
@@ -55,13 +55,13 @@ def grow(log: Interactions, new_rows: Interactions) -> Growth:
         None if log.timestamps is None else new_rows.timestamps,
         disliked=new_rows.disliked,
     )
-    return _appended(log, _without_known_rows(log, rows.at(rows.pair_order())))
+    return append_rows(log, _without_known_rows(log, rows.at(rows.pair_order())))
 
 
 def grow_catalogue(log: Interactions, item_ids: pd.Index) -> Growth:
     """Add items that have no rows yet."""
     no_rows = log.at(np.empty(0, np.int64))
-    return _appended(
+    return append_rows(
         log, replace(no_rows, disliked=None, item_ids=append_ids(log.item_ids, item_ids)[1])
     )
 
@@ -107,7 +107,7 @@ def _as_index(rows: Interactions) -> pd.MultiIndex:
     return pd.MultiIndex.from_arrays([column for column in columns if column is not None])
 
 
-def _appended(before: Interactions, rows: Interactions) -> Growth:
+def append_rows(before: Interactions, rows: Interactions) -> Growth:
     """`rows` are in pair order, and have the ids of the grown log."""
     log = replace(
         before,

@@ -52,7 +52,7 @@ def _worse(score: float, ticket: np.uint64, other: float, other_ticket: np.uint6
 
 
 @njit(inline="always")
-def _replace_top(
+def replace_top(
     scores: Array, tickets: Array, row: np.uint64, size: int, score: float, ticket: np.uint64
 ) -> None:
     parent, child, last = u64(0), u64(1), u64(size - 1)
@@ -125,7 +125,7 @@ def offer(
                     score = np.rint(score / grid) / np.rint(1 / grid)
                 ticket = _ticket(item, tie_seeds[row], places)
                 if _worse(scores[row, 0], tickets[row, 0], score, ticket):
-                    _replace_top(scores, tickets, row, size, score, ticket)
+                    replace_top(scores, tickets, row, size, score, ticket)
 
 
 @kernel(nogil=True)
@@ -139,7 +139,7 @@ def offer_own(heaps: Heaps, rows: Array, items: Array, item_scores: Array) -> No
         hidden[row, item >> np.uint32(3)] |= 1 << (item & 7)
         ticket = _ticket(item, tie_seeds[row], places)
         if _worse(scores[row, 0], tickets[row, 0], item_scores[n], ticket):
-            _replace_top(scores, tickets, row, scores.shape[1], item_scores[n], ticket)
+            replace_top(scores, tickets, row, scores.shape[1], item_scores[n], ticket)
 
 
 @kernel(nogil=True)
@@ -153,7 +153,7 @@ def drain(heaps: Heaps, items: Array, item_scores: Array, cut_in_tie: Array) -> 
     for n in range(len(scores)):
         row, runner_up = u64(n), scores[n, 0]
         for rank in range(k, 0, -1):
-            _replace_top(scores, tickets, row, rank, scores[row, rank], tickets[row, rank])
+            replace_top(scores, tickets, row, rank, scores[row, rank], tickets[row, rank])
             item_scores[row, rank - 1] = scores[row, 0]
             items[row, rank - 1] = np.int32(tickets[row, 0]) if scores[row, 0] > -np.inf else -1
         cut_in_tie[row] = runner_up > -np.inf and runner_up == item_scores[row, k - 1]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pda_plugins.data.arrays import Array
+from pda_plugins.popularity.filtering import least_count
 from pda_plugins.popularity.stages import Stages, Trend
 
 _HALF_LIVES = np.array([1 / 64, 1 / 16, 1 / 4, 1, 4])
@@ -18,7 +19,6 @@ _PSEUDO_COUNT = 0.2
 _N_CUTOFFS, _WIDEST_SPACING = 20, 0.25
 _MEMORY = 10  # cut-offs after which a backtest's weight has halved
 _FEWEST_TARGET_ROWS = 200  # a horizon with fewer is stretched, to a stage at most
-_STRICTEST_FILTER = 20  # if even the rarest item has more users, the catalogue is just small
 _RIDGE = 1e-3
 # Where the past says little, the forecast stays near counts that halve in a quarter of a stage.
 _PRIOR = np.eye(2 * len(_HALF_LIVES) + 2)[2]
@@ -67,8 +67,7 @@ def _backtests(stages: Stages, horizon: float) -> Iterator[_Backtest]:
     cutoffs = cutoffs[cutoffs >= times[0] + 1]
     ends = np.unique(np.searchsorted(times, cutoffs + _ROUNDING, "right"))
     # A filter on counts has chosen the items, so at each past moment the same filter must.
-    item_counts = stages.log.item_counts
-    least = min(item_counts[item_counts > 0].min(), _STRICTEST_FILTER)
+    least = least_count(stages)
     births = -stages.ages(stages.births)
     for end, decayed, counts in _counts_at(ends, timeline, n_items):
         now, known = times[end - 1], counts >= least

@@ -109,6 +109,13 @@ class Stages:
                 vars(grown)["births"] = births
         return grown
 
+    def until(self, earlier: Interactions) -> "Stages":
+        """The stages of the log's earlier rows. They keep their length, and end with those rows."""
+        stages = Stages(earlier, self.edges)
+        edges = self.edges[: self.latest + 2] - (self.period.last - stages.period.last)
+        n_empty = np.count_nonzero(edges[1:-1] <= stages.period.first)
+        return stages._with_edges(edges[n_empty:])
+
     def __len__(self) -> int:
         return len(self.edges) - 1
 
@@ -166,6 +173,12 @@ class Stages:
     def popularity(self) -> Array:
         """The counts over their stage's largest. Not smoothed: an absent item has exactly 0."""
         return over_largest(self.counts)
+
+    @property
+    def shares(self) -> Array:
+        """The counts over their stage's sum."""
+        totals = np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
+        return np.divide(self.counts, totals, dtype=np.float32)
 
     def counts_in(self, stage: int) -> Array:
         """One row of `counts`, at the cost of that row alone."""

@@ -374,7 +374,8 @@ def test_a_users_backbone_trains_and_comes_back_from_a_checkpoint(backbone, step
 def test_autopda_trains_once_and_its_checkpoint_holds_its_choice(trainer):
     run = Run("AutoPDA", trainer, eval_args=STAGES).fit()
     model = load_data_and_model(run.trainer.saved_model_file)[1]
-    assert model.chosen == run.model.core.chosen_options() != {}
+    assert model.chosen == run.model.core.chosen_options()
+    assert bool(model.chosen) == (trainer is None)  # RecBole's own passes no validation rows
     lists, run.model = run.lists(5), model
     assert run.lists(5).equals(lists)
     assert pairs(lists) == pairs(run.trainer.model.core.recommend(lists.user.unique(), 5))

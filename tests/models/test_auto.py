@@ -64,7 +64,9 @@ def test_validation_rows_only_choose_and_it_says_what(split, model, caplog):
     pd.testing.assert_frame_equal(again.recommend(), model.recommend())
     with caplog.at_level(logging.INFO):
         alone = pda.AutoPDA().fit(split.train)
-    assert f"inference_gamma={alone.chosen_options()['inference_gamma']}" in caplog.text
+    shares = alone.details["relied_on"]
+    assert sum(shares.values()) == pytest.approx(1, abs=0.01)
+    assert f"neighbours {shares['neighbours']:.0%}" in caplog.text
     np.testing.assert_array_equal(alone.item_factors, model.item_factors)
 
 

@@ -213,7 +213,7 @@ def test_no_model_class_has_two_bases():
 @pytest.mark.parametrize(
     ("text", "least"),
     [
-        ("AutoPDA", 0.999),
+        ("AutoPDA(neighbours=0)", 0.999),
         ("BPRMF(epochs=9)", 0.999),
         ("PD(epochs=9)", 0.999),
         ("PDA", 0.98),

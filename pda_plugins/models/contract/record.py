@@ -58,6 +58,7 @@ class FitRecord:
     items_without_forecast: int | None = None
     half_life: float | None = None
     chosen: dict[str, Any] = field(default_factory=dict)
+    relied_on: dict[str, float] | None = None
     trials: int | None = None
     validation_recall: float | None = None
     tuned: dict[str, Any] | None = None

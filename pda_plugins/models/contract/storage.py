@@ -19,7 +19,7 @@ from pda_plugins.models.contract.record import FitRecord
 if TYPE_CHECKING:
     from pda_plugins.models.contract.recommender import Recommender
 
-FORMAT, VERSION = "pda-plugins model", 2
+FORMAT, VERSION = "pda-plugins model", 3
 _LOG_ARRAYS = ("items", "users", "ratings", "timestamps", "stage_edges")
 _LOG_VALUES = ("cut_in_time", "horizon", "repeats", "min_rating")
 
@@ -144,6 +144,8 @@ def _read(file: IO[bytes], name: str) -> Stored:
 def _unpack(header: dict[str, Any], arrays: dict[str, Array]) -> Stored:
     if header["version"] == 1:
         _migrate_from_1(header, arrays)
+    if header["version"] <= 2 and header["model"] == "AutoPDA":
+        header["options"]["neighbours"] = 0
     columns: dict[str, Any] = {name: arrays.get(f"train.{name}") for name in _LOG_ARRAYS}
     columns |= {name: header.get(name) for name in _LOG_VALUES}
     if header.get("disliked"):

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.errors import InputError, examples
 from pda_plugins.data.ids import find
@@ -29,7 +31,9 @@ def usual_request(model: "Recommender", users: Array, k: int) -> "Request":
 class Validator:
     """Gives a model's current Recall@20 over the validation users that training knows."""
 
-    def __init__(self, model: "Recommender", validation: Interactions) -> None:
+    def __init__(
+        self, model: "Recommender", validation: Interactions, most_users: int | None = None
+    ) -> None:
         log = model.log
         self._model, self.rows = model, validation
         if not model.record.task.repeats:
@@ -41,8 +45,11 @@ class Validator:
                 f"the users {examples(validation.user_ids)}; training, {examples(log.user_ids)}."
             )
         users = find(log.user_ids, validation.user_ids)
-        self.sizes = validation.by_user.lengths[users >= 0]
-        self.request = usual_request(model, users[users >= 0], VALIDATION_K)
+        known = np.flatnonzero(users >= 0)
+        if most_users is not None and len(known) > most_users:
+            known = known[np.linspace(0, len(known) - 1, most_users).astype(int)]
+        self.sizes = validation.by_user.lengths[known]
+        self.request = usual_request(model, users[known], VALIDATION_K)
 
     def recall(self) -> float:
         return float(self.recalls().mean())

@@ -8,6 +8,7 @@ from pydantic import Field
 from pda_plugins.data.arrays import Array, padded
 from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.contract.options import Options
+from pda_plugins.models.contract.validation import Validator
 from pda_plugins.models.families.factorization import FactorModel
 from pda_plugins.models.parts.forecast import PAPER_GAMMA, STEERING, ForecastOptions
 from pda_plugins.models.parts.interest import Vectors
@@ -59,7 +60,9 @@ class Adjusted(Wrapper):
         self.make_forecast()  # first, so that a mistake shows before the long part
         super().learn(train, validation)
         if self.options.inference_gamma is None and validation is not None:
-            self.choose_options([{"inference_gamma": gamma} for gamma in _GAMMAS], validation)
+            self.choose_options(
+                [{"inference_gamma": gamma} for gamma in _GAMMAS], Validator(self, validation)
+            )
 
     @property
     def _removes_own_popularity(self) -> bool:

@@ -96,7 +96,7 @@ class Composed(Incremental):
         self.options.check_horizon(forecast)
         if isinstance(forecast, str):
             self.log.times(type(self).__name__, "Or give your own values as the forecast.")
-            values, n_missing = run_forecast(forecast, self.stages, self._forecast_settings()), 0
+            values, n_missing = self.named_forecast(forecast), 0
         else:
             counts, n_missing = align(forecast, self.log.item_ids)
             values, forecast = over_largest(counts), "supplied"
@@ -104,10 +104,11 @@ class Composed(Incremental):
         self.forecast, self._link = np.maximum(values, FLOOR), None
         self.record.forecast, self.record.items_without_forecast = forecast, n_missing
 
-    def _forecast_settings(self) -> ForecastSettings:
+    def named_forecast(self, name: str) -> Array:
         given = {name: self.setting(name) for name in FORECAST_OF}
         defaults = ForecastSettings.for_horizon(self.horizon_in_stages)
-        return replace(defaults, **{n: value for n, value in given.items() if value is not None})
+        settings = replace(defaults, **{n: v for n, v in given.items() if v is not None})
+        return run_forecast(name, self.stages, settings)
 
     def expected_popularity(self) -> Array | None:
         return self.forecast if self.has_forecast else None
@@ -171,10 +172,9 @@ class Composed(Incremental):
         return model
 
     def choose_options(
-        self, choices: list[dict[str, Any]], validation: Interactions, cautious: bool = False
+        self, choices: list[dict[str, Any]], validator: Validator, cautious: bool = False
     ) -> None:
         """Keep those of these options that give the best Recall@20 on the validation rows."""
-        validator = Validator(self, validation)
 
         def recalls(choice: dict[str, Any]) -> Array:
             self.take_choice(choice)

@@ -146,8 +146,7 @@ class LowRank(Vectors):
     def _crowds(self, stages: Stages) -> Array:
         """Stages x factors: shares_t * s @ V. Kept, as every visitor needs it."""
         if "crowds" not in vars(self):
-            shares = stages.counts / np.maximum(stages.counts.sum(axis=1, keepdims=True), 1)
-            scaled = (shares * np.sqrt(self._scales(self.masses))).astype(np.float32)
+            scaled = stages.shares * np.sqrt(self._scales(self.masses))
             vars(self)["crowds"] = scaled @ self.items
         return vars(self)["crowds"]
 

@@ -1,0 +1,1 @@
+"""A ranking that is learned from the log's own past: its evidence, its weights and their fit."""

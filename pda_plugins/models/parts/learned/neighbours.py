@@ -1,0 +1,67 @@
+"""For each item, the items that came near it in its users' histories."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pda_plugins.data.arrays import Array
+from pda_plugins.engine.sequences import find_neighbours, sum_neighbours
+from pda_plugins.models.parts.learned.sequences import Latest, Sequences
+from pda_plugins.popularity.stages import Stages
+
+_MOST_USERS = 300  # of an item; its latest stand for the rest
+_WINDOW = 40  # places before and after
+_HALF_LIVES = (3.0, 0.25)  # in stages, for the two kinds
+_OLDEST = 10  # stages; what is older fades no further
+_FALLING = (0.25, 0.5)
+_BACKWARDS = (1.0, 0.8)
+
+
+class Pairs(NamedTuple):
+    """Traits of a few pairs: the user's position among those asked for, the item and the values."""
+
+    owners: Array
+    items: Array
+    values: Array
+
+
+class Neighbours:
+    """Two kinds of cosine between items: "came with", and "came soon after, lately".
+
+    An item's neighbours are found when a user first needs them, so an update does not wait for all.
+    """
+
+    def __init__(self, sequences: Sequences, stages: Stages, size: int) -> None:
+        self._arguments = sequences, stages, size
+        n_items, clock = stages.log.n_items, sequences.clock
+        self._items = np.empty((n_items, size), np.int32)
+        self._likeness = np.empty((n_items, size, 2), np.float32)
+        self._is_found = np.full(n_items, size == 0)
+
+        places = np.arange(-_WINDOW, _WINDOW + 1)[:, None]
+        closeness = np.maximum(np.abs(places), 1.0) ** -np.array(_FALLING)
+        closeness *= np.where(places < 0, _BACKWARDS, places > 0)
+        self._settings = (
+            sequences.by_item,
+            sequences.by_user,
+            _MOST_USERS,
+            closeness.astype(np.float32),
+            *clock.fading(stages, np.array(_HALF_LIVES), _OLDEST),
+            ((stages.log.item_counts + 2) ** -0.5).astype(np.float32),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts empty. Frameworks hand their workers arrays that cannot be written to."""
+        return type(self), self._arguments
+
+    def of_histories(self, latest: Latest) -> Pairs:
+        """The first kind from all the latest items alike, and the second mostly from the last."""
+        rows = latest.rows
+        missing = np.unique(rows.items[~self._is_found[rows.items]])
+        if len(missing):
+            # Two threads may find the same item's at once, and then write the same values.
+            find_neighbours(missing, *self._settings, self._items, self._likeness)
+            self._is_found[missing] = True
+        lengths = np.repeat(rows.lengths, rows.lengths)
+        weights = np.column_stack([lengths**-0.5, 1 / (latest.n_later + 2)]).astype(np.float32)
+        return Pairs(*sum_neighbours(rows, weights, self._items, self._likeness))

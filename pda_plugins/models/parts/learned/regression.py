@@ -1,0 +1,157 @@
+"""Fitting the weights: a multinomial regression of what users chose on the candidates' traits."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pda_plugins.data.arrays import Array
+from pda_plugins.engine.threads import one_blas_thread, workers
+from pda_plugins.models.parts.learned import weights as layout
+from pda_plugins.models.parts.learned.examples import Examples
+from pda_plugins.models.parts.learned.weights import KINDS, N_FORECAST_TERMS, NEIGHBOURS, Weights
+
+# How firmly each kind of weight is held to its prior, in users' worth of evidence.
+_RIDGE, _CONTEXT_RIDGE, _FIXED = 1.0, 200.0, 1e12
+_SHARED_TASTE_RIDGE = 200.0  # what all users like belongs in the forecast, which can be steered
+_FAINT = 0.3  # of a neighbour's usual likeness
+_MAX_STEPS, _SETTLED = 30, 1e-4
+_PARTS = {
+    "taste": layout.TASTE,
+    "latest items": layout.LATEST,
+    "neighbours": NEIGHBOURS,
+    "own items": layout.OWN,
+    "kind of item": KINDS,
+}
+
+
+class _Design(NamedTuple):
+    """Some examples. `terms` is users x (forecast terms, then pair traits) x candidates."""
+
+    terms: Array
+    contexts: Array
+    shares: Array
+    log_counts: Array
+
+    @classmethod
+    def of(cls, examples: Examples, scaled: Weights) -> Self:
+        pair_traits = examples.pair_traits.copy()
+        pair_traits[..., NEIGHBOURS] = scaled.nearness(pair_traits[..., NEIGHBOURS])
+        traits = examples.item_traits
+        terms = np.concatenate(
+            [scaled.forecast_terms(traits), pair_traits, scaled.kinds(traits)], axis=2
+        )
+        contexts = scaled.contexts(examples.is_known, examples.user_traits)
+        return cls(terms, contexts, examples.shares, examples.log_counts)
+
+    def fit(self, flat: Array) -> tuple[float, Array]:
+        """The log-likelihood of these weights, and the probabilities that they give."""
+        interest = self.contexts @ flat[N_FORECAST_TERMS:].reshape(self.contexts.shape[1], -1)
+        forecast = np.tile(flat[:N_FORECAST_TERMS], (len(interest), 1))
+        own = np.hstack([forecast, interest]).astype(np.float32)
+        logits = (self.terms @ own[:, :, None])[:, :, 0]
+        counted = logits + self.log_counts
+        highest = counted.max(axis=1, keepdims=True)
+        masses = np.exp(counted - highest)
+        totals = masses.sum(axis=1, keepdims=True)
+        likelihood = (self.shares * (logits - highest - np.log(totals))).sum(dtype=float)
+        return float(likelihood), masses / totals
+
+    def derivatives(self, probabilities: Array) -> tuple[Array, Array]:
+        """The slope of the log-likelihood, and minus its curvature."""
+        n, split = len(self.terms), N_FORECAST_TERMS
+        centred = self.terms - probabilities[:, None] @ self.terms
+        slopes = (self.shares[:, None] @ centred)[:, 0]
+        slope = np.append(slopes[:, :split].sum(axis=0), self.contexts.T @ slopes[:, split:])
+
+        centred *= np.sqrt(probabilities * self.shares.sum(axis=1, keepdims=True))[:, :, None]
+        shared = centred[:, :, :split].reshape(-1, split)
+        by_user = centred[:, :, split:].transpose(0, 2, 1) @ centred
+        mixed = (self.contexts.T @ by_user[:, :, :split].reshape(n, -1)).reshape(-1, split)
+        both = self.contexts[:, :, None] * self.contexts[:, None]
+        paired = np.tensordot(both, by_user[:, :, split:], (0, 0)).transpose(0, 2, 1, 3)
+        curvature = np.block(
+            [[shared.T @ shared, mixed.T], [mixed, paired.reshape(len(mixed), -1)]]
+        )
+        return slope.astype(float), curvature.astype(float)
+
+
+def fit_weights(
+    parts: list[Examples], prior: Weights, learn_forecast: bool, threads: int | None
+) -> tuple[Weights, dict[str, float]]:
+    """The weights, and each part's share of the likelihood that would be lost without it."""
+    scaled = _scaled(prior, parts)
+    start, ridge = np.append(prior.forecast, prior.interest), _ridge(prior, learn_forecast)  # type: ignore[arg-type]
+    with one_blas_thread(), workers(threads) as run:
+        designs = run(_Design.of, [(part, scaled) for part in parts])
+
+        def tried(flat: Array) -> tuple[float, list[Array]]:
+            fits = run(_Design.fit, [(design, flat) for design in designs])
+            penalty = ridge @ (flat - start) ** 2 / 2
+            return sum(likelihood for likelihood, _ in fits) - penalty, [p for _, p in fits]
+
+        flat, n_users = start.astype(float), sum(part.shares.sum() for part in parts)
+        merit, probabilities = tried(flat)
+        for _ in range(_MAX_STEPS):  # Newton's method, with steps halved until they gain
+            found = run(_Design.derivatives, list(zip(designs, probabilities, strict=True)))
+            slope = sum(slope for slope, _ in found) - ridge * (flat - start)
+            step = np.linalg.solve(sum(curvature for _, curvature in found) + np.diag(ridge), slope)
+            if slope @ step < _SETTLED * n_users:
+                break
+            before = merit
+            for size in 0.5 ** np.arange(12):
+                merit, probabilities = tried(flat + size * step)
+                if merit > before:
+                    break
+            else:
+                break
+            flat += size * step
+
+        def likelihood(flat: Array) -> float:
+            return sum(value for value, _ in run(_Design.fit, [(d, flat) for d in designs]))
+
+        whole = likelihood(flat)
+        losses = {name: max(whole - likelihood(w), 0) for name, w in _without_each_part(flat)}
+    total = sum(losses.values()) or 1
+    reliance = {name: round(loss / total, 3) for name, loss in losses.items() if loss > 0}
+    forecast, interest = np.split(flat.astype(np.float32), [N_FORECAST_TERMS])
+    return replace(
+        scaled, forecast=forecast, interest=interest.reshape(prior.interest.shape)
+    ), reliance
+
+
+def _scaled(prior: Weights, parts: list[Examples]) -> Weights:
+    """With the ranges of the traits in these examples."""
+    items = np.concatenate([part.item_traits[part.shares > 0] for part in parts])
+    users = np.concatenate([part.user_traits[part.is_known] for part in parts])
+    likeness = np.concatenate(
+        [part.pair_traits[..., NEIGHBOURS][part.shares > 0] for part in parts]
+    )
+    n_near = np.count_nonzero(likeness[:, 0])
+    return replace(
+        prior,
+        item_range=_range(items),
+        user_range=_range(users) if len(users) else prior.user_range,
+        faint_likeness=_FAINT * likeness.sum(axis=0) / n_near if n_near else prior.faint_likeness,
+    )
+
+
+def _range(traits: Array) -> Array:
+    return np.array(
+        [traits.min(axis=0), traits.mean(axis=0, dtype=float), traits.max(axis=0)], np.float32
+    )
+
+
+def _ridge(prior: Weights, learn_forecast: bool) -> Array:
+    interest = np.full(prior.interest.shape, _CONTEXT_RIDGE)
+    interest[0] = _RIDGE
+    if not learn_forecast:
+        return np.append(np.full(N_FORECAST_TERMS, _FIXED), interest)
+    interest[0, KINDS] = _SHARED_TASTE_RIDGE
+    return np.append(np.full(N_FORECAST_TERMS, _RIDGE), interest)
+
+
+def _without_each_part(flat: Array) -> list[tuple[str, Array]]:
+    places = np.arange(N_FORECAST_TERMS, len(flat)).reshape(-1, layout.N_PAIR_TRAITS)
+    parts = {"forecast": np.arange(N_FORECAST_TERMS)} | {n: places[:, p] for n, p in _PARTS.items()}
+    return [(name, flat * ~np.isin(np.arange(len(flat)), part)) for name, part in parts.items()]
