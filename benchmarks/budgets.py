@@ -1,8 +1,4 @@
-"""What a Gini budget costs by prices and by the other methods, and how long prices take.
-
-python -m benchmarks.budgets accuracy [--earlier]
-python -m benchmarks.budgets speed
-"""
+"""What a Gini budget costs by prices and by the other methods, and how long prices take."""
 
 import argparse
 from collections.abc import Callable, Iterator
@@ -95,6 +91,17 @@ def less(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(first.value - second.value, first.draws - second.draws)
 
 
+def loss_ratio(ours: Estimate, theirs: Estimate) -> Estimate:
+    """A gain is no loss. Where the rival loses nothing, prices must do as well to count as 0."""
+
+    def ratio(loss: float, rivals_loss: float) -> float:
+        if rivals_loss > 0:
+            return max(loss, 0) / rivals_loss
+        return 0.0 if loss <= rivals_loss else np.inf
+
+    return Estimate(ratio(ours.value, theirs.value), ours.draws.combine(theirs.draws, ratio))
+
+
 def contest(
     text: str, name: str, split: pda.Split, targets: Targets
 ) -> tuple[list[str], Estimate | None]:
@@ -119,7 +126,7 @@ def contest(
         return [*row, "none reaches it" if not found else "none is needed", "", "", "", ""], None
     lead = less(recalls["prices"], recalls["rival"]).over(recalls["own"])
     targets.at_least(f"{text[:10]}, {name}: top of the lead's interval", lead.bounds["high"], 0)
-    ratio = less(recalls["own"], recalls["prices"]).over(less(recalls["own"], recalls["rival"]))
+    ratio = loss_ratio(*(less(recalls["own"], recalls[key]) for key in ("prices", "rival")))
     kept = recalls["rival"].over(recalls["own"])
     return [*row, label, f"{kept.value:.2f}", *lead.shown(2), f"{ratio.value:.2f}"], ratio
 
@@ -132,9 +139,12 @@ def accuracy(earlier: bool) -> None:
         print_table((text, *columns, "lead", "95%", "loss / rival's"), rows)
         ratios = [ratio for ratio in ratios if ratio is not None]
         draws = pd.concat([ratio.draws for ratio in ratios], axis=1).median(axis=1)
-        median = Estimate(float(np.median([ratio.value for ratio in ratios])), draws)
-        print("The median ratio of losses is {} ({}).\n".format(*median.shown(2)), flush=True)
-        targets.at_most(f"{text[:10]}: median loss / the best rival's", median.value, 0.5)
+        median = float(np.median([ratio.value for ratio in ratios]))
+        low, high = np.quantile(draws, [0.025, 0.975], method="nearest")
+        print(
+            f"The median ratio of losses is {median:.2f} ({low:.2f} to {high:.2f}).\n", flush=True
+        )
+        targets.at_most(f"{text[:10]}: median loss / the best rival's", median, 0.5)
     targets.finish()
 
 

@@ -2,10 +2,10 @@
 
 The chance is a softmax, over the user's shortlist, of
 
-    a * score + b * log(score) - c * log(rank) - d * log(1 + the item's training users)
+    a * score + b * log(score) - c * log(rank) - d * log(1 + count) - e * count / the largest count
 
-So every user weighs the same. No weight is below 0: the last can take out popularity that held-out
-rows do not bear out, but none can add any.
+where a count is an item's training users. So every user weighs the same. No weight is below 0: the
+last two can take out popularity that held-out rows do not bear out, but none can add any.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 
 from pda_plugins.data.arrays import Array
 
-SCORE, LOG_SCORE, RANK, RARITY = TRAITS = range(4)
+SCORE, LOG_SCORE, RANK, LOG_COUNT, COUNT = TRAITS = range(5)
 CALIBRATED_USERS = 1500
 # Without held-out rows: the weight of the rank, or of a standard deviation of the scores.
 _USUAL_WEIGHT = 0.7
@@ -108,7 +108,8 @@ def _traits(shortlists: Shortlists) -> Array:
     traits[SCORE] = np.where(items >= 0, scores - scores[:, :1], 0)
     traits[LOG_SCORE] = np.log(np.fmax(scores, least))
     traits[RANK] = -np.log1p(np.minimum(np.arange(items.shape[1]), n_ranked))
-    traits[RARITY] = -np.log1p(counts[items])
+    traits[LOG_COUNT] = -np.log1p(counts[items])
+    traits[COUNT] = -counts[items] / counts.max()
     return traits
 
 
