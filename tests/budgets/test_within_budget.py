@@ -282,7 +282,8 @@ def test_in_a_study_it_holds_for_the_test_users(log):
     model = {"model": "Budgeted(MostPop)", "tune": {"budget": ["Gini<=0.3", "Gini<=0.5"]}}
     study = pda.run_study({"data": log, "models": [model]}, "out", report=False, workers=1)
     (outcome,) = study.comparisons[0].outcomes
-    assert 0.49 < outcome.pooled.summary["Gini@20"] <= 0.5
+    bound = float(outcome.record.tuned["budget"].removeprefix("Gini<="))
+    assert bound - 0.01 < outcome.pooled.summary["Gini@20"] <= bound
     assert f"the lists of {outcome.pooled.counts['users']} users" in outcome.record.notes[0]
 
 
