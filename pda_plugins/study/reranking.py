@@ -10,7 +10,6 @@ from pda_plugins.data.arrays import padded
 from pda_plugins.data.errors import InputError, examples
 from pda_plugins.data.ids import append_ids, encode, find
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.data.limits import MAX_K
 from pda_plugins.data.overlap import held_apart
 from pda_plugins.data.reading import Data, Table, read_interactions, read_lists
 from pda_plugins.engine.lookup import among, repeats
@@ -26,7 +25,7 @@ from pda_plugins.models.rerankers.budgets.calibration import (
 )
 from pda_plugins.models.rerankers.budgets.options import BudgetOptions
 from pda_plugins.models.rerankers.budgets.serving import counted_down
-from pda_plugins.models.rerankers.budgets.shortlisting import evenly
+from pda_plugins.models.rerankers.budgets.shortlisting import check_shortlists, evenly
 from pda_plugins.models.rerankers.budgets.solver import solve
 from pda_plugins.popularity.supplied import ItemValues
 
@@ -58,7 +57,9 @@ def rerank(
     # Items and users that training lacks come after its own.
     item_ids = append_ids(log.item_ids, encode(table["item"])[1])[1]
     options.check_bounds(item_ids)
-    grid = ListGrid(table, item_ids, MAX_K)
+    lengths = table["user"].value_counts()
+    check_shortlists((len(lengths), lengths.max()), "Cut the longest lists, or take fewer users.")
+    grid = ListGrid(table, item_ids, lengths.max())
     shortlists = _shortlists(grid, table, log)
     if not ((shortlists.items >= 0) & (shortlists.items < log.n_items)).any():
         raise InputError(

@@ -103,7 +103,7 @@ class BudgetedOptions(BudgetOptions):
 
     @field_validator("calibration")
     @classmethod
-    def _keeps_the_order(cls, weights: list[float] | None) -> Any:
+    def _not_negative(cls, weights: list[float] | None) -> Any:
         if weights is not None and min(weights) < 0:
             raise InputError("No weight may be below 0.")
         return weights

@@ -29,6 +29,11 @@ def scores_by(model: Recommender) -> Score:
     return score
 
 
+def check_shortlists(shape: tuple[int, int], remedy: str) -> None:
+    job = f"A budget for {shape[0]:,} users, with {shape[1]:,} candidates each,"
+    check_memory(_BYTES_PER_ENTRY * shape[0] * shape[1], job, remedy)
+
+
 def evenly(n: int, most: int) -> Array:
     """At most so many of `n` positions, spread evenly."""
     return np.unique(np.linspace(0, n - 1, min(n, most)).astype(np.int32))
@@ -73,8 +78,7 @@ class Shortlister:
         else:
             dealt = _dealt(request.candidates, model.log.item_counts, budget, seats, n_dealt)
         shape = (len(seats), n_best + n_unusual + dealt.shape[1])
-        job = f"A budget for {shape[0]:,} users, with {shape[1]:,} candidates each,"
-        check_memory(_BYTES_PER_ENTRY * shape[0] * shape[1], job, "Lower k, or take fewer users.")
+        check_shortlists(shape, "Lower k, or take fewer users.")
 
         items, scores = np.empty(shape, np.int32), np.empty(shape)
 
