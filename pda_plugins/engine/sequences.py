@@ -1,10 +1,13 @@
 """Kernels over histories in order of time: which items come near which."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.engine.compiling import kernel
+from pda_plugins.engine.elementary import quick_log
 from pda_plugins.engine.heaps import replace_top
 
 # An entry of a sequence holds a time above a code, so that entries sort by time.
@@ -12,6 +15,23 @@ CODE_BITS = 32
 CODE_MASK = (1 << CODE_BITS) - 1
 FADING_BITS = 12  # so many bits of a time make no difference to how far it has faded
 f32, u32, u64 = np.float32, np.uint32, np.uint64
+
+
+class Reach(NamedTuple):
+    """Some users' `latest` items, with two `weights` each, and the table of all items' neighbours.
+
+    A user's two sums for an item are those of weight * likeness, over their latest items.
+    """
+
+    latest: Rows
+    weights: Array
+    neighbours: Array
+    likeness: Array
+
+    @property
+    def room(self) -> int:
+        """The most neighbours that one of the users has."""
+        return int(self.latest.lengths.max(initial=0)) * int(self.neighbours.shape[1])
 
 
 @kernel(nogil=True)
@@ -72,34 +92,63 @@ def find_neighbours(
             sums[item, 0] = sums[item, 1] = 0
 
 
-@kernel(nogil=True)
-def sum_neighbours(
-    latest: Rows, weights: Array, neighbours: Array, likeness: Array
-) -> tuple[Array, Array, Array]:
-    """For each user, the weighted sums of `likeness` over the neighbours of their `latest` items.
+@njit(inline="always")
+def _reach(reach: Reach, user: int, sums: Array, items: Array, found: Array) -> int:
+    """Write the user's neighbours to `items` and their two sums to `found`, and count them.
 
-    Returns the user's position, the item and the two sums, for each item that is reached.
+    An item that is reached again stands there again, with sums of 0. `sums` is all 0 after it.
     """
-    most = len(latest.items) * neighbours.shape[1] + 1
-    owners, items, sums = (
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
-        np.zeros((most, 2), f32),
-    )
-    places, n_pairs = np.zeros(len(neighbours), np.int32), 1  # place 0 is for none
-    for user in range(len(latest.starts) - 1):
-        first = n_pairs
-        for entry in range(latest.starts[user], latest.starts[user + 1]):
-            source = u32(latest.items[entry])
-            for n in range(neighbours.shape[1]):
-                item = u32(neighbours[source, n])
-                is_new = places[item] < first
-                place = u32(n_pairs if is_new else places[item])
-                n_pairs += is_new
-                places[item], owners[place], items[place] = place, user, item
-                sums[place, 0] += weights[entry, 0] * likeness[source, n, 0]
-                sums[place, 1] += weights[entry, 1] * likeness[source, n, 1]
-    return owners[1:n_pairs], items[1:n_pairs], sums[1:n_pairs]
+    latest, weights, neighbours, likeness = reach
+    n_found = u64(0)
+    for entry in range(latest.starts[user], latest.starts[user + 1]):
+        source, first, second = u32(latest.items[entry]), weights[entry, 0], weights[entry, 1]
+        for n in range(u64(neighbours.shape[1])):
+            item = u32(neighbours[source, n])
+            sums[item, 0] += first * likeness[source, n, 0]
+            sums[item, 1] += second * likeness[source, n, 1]
+            items[n_found] = item
+            n_found += u64(1)
+    for n in range(n_found):
+        item = items[n]
+        found[0, n], found[1, n] = sums[item, 0], sums[item, 1]
+        sums[item, 0] = sums[item, 1] = 0
+    return int(n_found)
+
+
+@kernel(nogil=True, fastmath=True, error_model="numpy")
+def add_nearness(block: Array, reach: Reach, room: int, faint: Array, weights: Array) -> None:
+    """Add `weights[user, kind] * log(1 + sum / faint[kind])` to a users x items block."""
+    sums, items = np.zeros((block.shape[1], 2), f32), np.empty(room, u32)
+    found, gains = np.empty((2, room), f32), np.empty(room, f32)
+    scales = f32(1) / faint[0], f32(1) / faint[1]
+    for user in range(len(block)):
+        n_found, first, second = (
+            _reach(reach, user, sums, items, found),
+            weights[user, 0],
+            weights[user, 1],
+        )
+        for n in range(u64(n_found)):
+            gains[n] = first * quick_log(f32(1) + found[0, n] * scales[0])
+            gains[n] += second * quick_log(f32(1) + found[1, n] * scales[1])
+        for n in range(u64(n_found)):
+            block[user, items[n]] += gains[n]
+
+
+@kernel(nogil=True)
+def likeness_at(wanted: Array, reach: Reach, room: int) -> Array:
+    """The two sums for each user's `wanted` items."""
+    sums, items = np.zeros((len(reach.neighbours), 2), f32), np.empty(room, u32)
+    found, result = np.empty((2, room), f32), np.empty((*wanted.shape, 2), f32)
+    for user in range(len(wanted)):
+        n_found = _reach(reach, user, sums, items, found)
+        for n in range(n_found):
+            sums[items[n], 0] += found[0, n]
+            sums[items[n], 1] += found[1, n]
+        for column, item in enumerate(wanted[user]):
+            result[user, column, 0], result[user, column, 1] = sums[item, 0], sums[item, 1]
+        for item in items[:n_found]:
+            sums[item, 0] = sums[item, 1] = 0
+    return result
 
 
 @njit(inline="always")

@@ -80,11 +80,15 @@ def rank_scores(
     score: Callable[[Array], Array],
     tie_width: float = 0.0,
     threaded_block: int | None = None,
+    likely: Array | None = None,
 ) -> Ranking:
     """Rank by `score(users)`, a users x candidates block, rounded to multiples of `tie_width`.
 
     `score` is called from this thread alone, unless `threaded_block` gives its users per call.
+    With `likely`, a guess at the candidates' scores, the best guesses are offered first, so that
+    few others pass. The block is then written to.
     """
+    first = None if likely is None else np.argsort(-likely, kind="stable")[:_TILE_ITEMS]
 
     def fill(users: Array, heaps: Heaps) -> None:
         block = np.asarray(score(users))
@@ -92,7 +96,12 @@ def rank_scores(
             expected = f"{len(users)} users x {len(request.candidates)} items"
             raise InputError(f"The model's score gave shape {block.shape} for {expected}.")
         block = np.ascontiguousarray(block, np.float32 if block.dtype == np.float32 else np.float64)
-        offer(heaps, np.arange(len(users)), block, request.candidates, _NO_WEIGHTS, tie_width)
+        rows = np.arange(len(users))
+        if first is not None:
+            tile = block.take(first, axis=1)
+            offer(heaps, rows, tile, request.candidates[first], _NO_WEIGHTS, tie_width)
+            block[:, first] = np.nan
+        offer(heaps, rows, block, request.candidates, _NO_WEIGHTS, tie_width)
 
     if threaded_block:
         return request.run(threaded_block, request.threads, fill)

@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 from pda_plugins.data.arrays import Array
 from pda_plugins.data.growth import Growth
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.engine.sequences import sum_visits
+from pda_plugins.engine.sequences import Reach, sum_visits
 from pda_plugins.models.parts.habits import Habits
 from pda_plugins.models.parts.interest import Vectors
-from pda_plugins.models.parts.learned.neighbours import Neighbours, Pairs
-from pda_plugins.models.parts.learned.sequences import Clock, Latest, Sequences
+from pda_plugins.models.parts.learned.neighbours import Neighbours
+from pda_plugins.models.parts.learned.sequences import Clock, Sequences
 from pda_plugins.models.parts.low_rank import LowRank
 from pda_plugins.popularity.stages import Stages
 
@@ -46,7 +46,7 @@ class Profiles(NamedTuple):
     is_known: Array
     traits: Array
     vectors: Array
-    latest: Latest
+    reach: Reach
 
 
 @dataclass(frozen=True)
@@ -164,17 +164,15 @@ class Evidence:
         vectors = np.stack([self.low_rank.users[users], lately @ self.low_rank.items], axis=1)
         if self.by_cosine:
             vectors /= np.maximum(np.linalg.norm(vectors, axis=2, keepdims=True), 1e-12)
-        return Profiles(lengths > 0, traits, vectors, latest)
+        return Profiles(lengths > 0, traits, vectors, self.neighbours.of_histories(latest))
 
-    def own_items(self, users: Array) -> Pairs:
-        """With repeats: how often they had each, that it is theirs, and how long ago that was."""
+    def own_traits(self, places: Array) -> Array:
+        """Of these entries of `by_user`: how often the user had it, a 1, and how long ago."""
         assert self.habits is not None
-        owners, places = self.habits.own.places_of(users)
         often, ago = np.log1p(self.habits.counts[places] / _FAINT_HABIT), np.zeros(len(places))
         if self.audience.timestamps is not None:
             ago = self._log_ages(self.audience.last_times[places])
-        values = np.stack([often, np.ones(len(places)), ago], axis=1, dtype=np.float32)
-        return Pairs(owners.astype(np.int32), self.habits.own.items[places], values)
+        return np.stack([often, np.ones(len(places)), ago], axis=1, dtype=np.float32)
 
 
 def _habits(rows: Interactions, stages: Stages) -> Habits:

@@ -6,7 +6,8 @@ import numpy as np
 
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.interactions import Interactions
-from pda_plugins.engine.softmax import NEVER, draw_evenly, values_at
+from pda_plugins.engine.sequences import likeness_at
+from pda_plugins.engine.softmax import NEVER, draw_evenly
 from pda_plugins.models.parts.learned.evidence import Evidence
 from pda_plugins.models.parts.learned.logits import Logits
 from pda_plugins.models.parts.learned.weights import KINDS, NEIGHBOURS, OWN, VECTORS, Weights
@@ -74,8 +75,7 @@ def _examples(
 ) -> Examples:
     evidence = logits.evidence
     profiles = evidence.profiles(users)
-    near = evidence.neighbours.of_histories(profiles.latest)
-    block = logits.block_of(users, profiles, near, seen)
+    block = logits.block(users, seen, profiles)
     block *= _FLATTENING
     block -= np.maximum(block.max(axis=1, keepdims=True), -1e3)
     np.exp(block, out=block)
@@ -90,9 +90,10 @@ def _examples(
     traits = np.zeros((*items.shape, KINDS.start), np.float32)
     traits[..., VECTORS] = evidence.low_rank.items[items] @ profiles.vectors.transpose(0, 2, 1)
     traits[..., VECTORS] *= evidence.item_scales[items][..., None]
-    traits[..., NEIGHBOURS] = values_at(*near, items, block.shape[1])
+    traits[..., NEIGHBOURS] = likeness_at(items, profiles.reach, profiles.reach.room)
     if evidence.habits is not None:
-        traits[..., OWN] = values_at(*evidence.own_items(users), items, block.shape[1])
+        places, is_own = evidence.habits.own.locate(users.repeat(items.shape[1]), items.ravel())
+        traits[is_own.reshape(items.shape), OWN] = evidence.own_traits(places[is_own])
     return Examples(
         profiles.is_known, profiles.traits, evidence.item_traits[items], traits, shares, log_counts
     )

@@ -9,11 +9,11 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from pda_plugins.data.arrays import Array, Rows
-from pda_plugins.engine.softmax import NEVER, add_at, log_sums
+from pda_plugins.engine.sequences import add_nearness
+from pda_plugins.engine.softmax import NEVER, log_sums
 from pda_plugins.engine.threads import one_blas_thread, workers
 from pda_plugins.engine.topk import BLOCK_SCORES, Ranking, Request, rank_scores
 from pda_plugins.models.parts.learned.evidence import Evidence, Profiles
-from pda_plugins.models.parts.learned.neighbours import Pairs
 from pda_plugins.models.parts.learned.weights import KINDS, NEIGHBOURS, OWN, VECTORS, Weights
 
 _FEWEST_USERS, _MOST_USERS = 16, 256  # in a block
@@ -54,20 +54,18 @@ class Logits:
     def _block_size(self) -> int:
         return int(np.clip(BLOCK_SCORES // len(self.offsets), _FEWEST_USERS, _MOST_USERS))
 
-    def block(self, users: Array, seen: Rows) -> Array:
+    def block(self, users: Array, seen: Rows, profiles: Profiles | None = None) -> Array:
         """Users x all items, with NEVER for their `seen` ones."""
-        profiles = self.evidence.profiles(users)
-        return self.block_of(
-            users, profiles, self.evidence.neighbours.of_histories(profiles.latest), seen
-        )
-
-    def block_of(self, users: Array, profiles: Profiles, near: Pairs, seen: Rows) -> Array:
-        weights = self.weights.of_users(profiles)
+        evidence = self.evidence
+        profiles = profiles or evidence.profiles(users)
+        weights, reach = self.weights.of_users(profiles), profiles.reach
         block = self.user_vectors(profiles) @ self.item_vectors.T
-        nearness = self.weights.nearness(near.values)
-        add_at(block, near.owners, near.items, nearness, weights[:, NEIGHBOURS].copy())
-        if self.evidence.habits is not None:
-            add_at(block, *self.evidence.own_items(users), weights[:, OWN].copy())
+        faint = self.weights.faint_likeness
+        add_nearness(block, reach, reach.room, faint, weights[:, NEIGHBOURS].copy())
+        if evidence.habits is not None:
+            owners, places = evidence.habits.own.places_of(users)
+            gains = np.einsum("nt,nt->n", evidence.own_traits(places), weights[owners, OWN])
+            block[owners, evidence.habits.own.items[places]] += gains
         block[seen.pairs_of(users)] = NEVER
         return block
 
@@ -96,7 +94,8 @@ class Logits:
             return block[:, request.columns]
 
         with self._ready_for_threads(len(request.users)):
-            ranking = rank_scores(request, logits, threaded_block=self._block_size)
+            likely = self.offsets[request.columns] if len(request.users) > _FEWEST_USERS else None
+            ranking = rank_scores(request, logits, threaded_block=self._block_size, likely=likely)
         if self.weights.is_from_old_file:
             return ranking
         return ranking._replace(scores=np.exp(ranking.scores - totals[request.users, None]))

@@ -1,28 +1,19 @@
 """For each item, the items that came near it in its users' histories."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pda_plugins.data.arrays import Array
-from pda_plugins.engine.sequences import find_neighbours, sum_neighbours
+from pda_plugins.engine.sequences import Reach, find_neighbours
 from pda_plugins.models.parts.learned.sequences import Latest, Sequences
 from pda_plugins.popularity.stages import Stages
 
-_MOST_USERS = 300  # of an item; its latest stand for the rest
-_WINDOW = 40  # places before and after
+_MOST_USERS = 200  # of an item; its latest stand for the rest
+_WINDOW = 25  # places before and after
 _HALF_LIVES = (3.0, 0.25)  # in stages, for the two kinds
 _OLDEST = 10  # stages; what is older fades no further
 _FALLING = (0.25, 0.5)
 _BACKWARDS = (1.0, 0.8)
-
-
-class Pairs(NamedTuple):
-    """Traits of a few pairs: the user's position among those asked for, the item and the values."""
-
-    owners: Array
-    items: Array
-    values: Array
 
 
 class Neighbours:
@@ -54,7 +45,7 @@ class Neighbours:
         """A copy starts empty. Frameworks hand their workers arrays that cannot be written to."""
         return type(self), self._arguments
 
-    def of_histories(self, latest: Latest) -> Pairs:
+    def of_histories(self, latest: Latest) -> Reach:
         """The first kind from all the latest items alike, and the second mostly from the last."""
         rows = latest.rows
         missing = np.unique(rows.items[~self._is_found[rows.items]])
@@ -64,4 +55,4 @@ class Neighbours:
             self._is_found[missing] = True
         lengths = np.repeat(rows.lengths, rows.lengths)
         weights = np.column_stack([lengths**-0.5, 1 / (latest.n_later + 2)]).astype(np.float32)
-        return Pairs(*sum_neighbours(rows, weights, self._items, self._likeness))
+        return Reach(rows, weights, self._items, self._likeness)
