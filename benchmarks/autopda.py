@@ -4,7 +4,6 @@ import sys
 from statistics import geometric_mean, mean
 
 import pda_plugins as pda
-from benchmarks.ablation import recall
 from benchmarks.logs import DATA, STUDIES, timestamped
 from benchmarks.targets import Targets
 from pda_plugins.report.analysis import Analysis
@@ -12,6 +11,11 @@ from pda_plugins.report.tables import figure
 from pda_plugins.report.terminal import print_table
 
 METRICS = ("Recall@20", "NDCG@20", "PL@20", "Coverage@20", "Gini@20")
+
+
+def recall(model: pda.Recommender, split: pda.Split) -> float:
+    lists = model.recommend(split.test_users)
+    return pda.evaluate(lists, split.train, split.test, metrics="Recall").summary["Recall@20"]
 
 
 def without_validation(name: str, seeds: list[int]) -> float:

@@ -1,12 +1,9 @@
-"""The fused kernel against the paper's Adam recipe, and AutoPDA's fit against RecBole's BPR."""
+"""The fused kernel against the paper's Adam recipe."""
 
 from collections.abc import Iterator
-from itertools import islice
-from statistics import median
 from typing import Any
 
 import pda_plugins as pda
-from benchmarks import peers
 from benchmarks.logs import REFERENCE, timestamped
 from benchmarks.peers import THREADS, timed
 from benchmarks.targets import Targets
@@ -57,13 +54,6 @@ def main() -> None:
         targets.at_least(f"{name}: the recipe / fused, both to 98%", near / ours, 20)
     header = ("recipe's best", "s to best", "s to 98%", "fused: s to 98%", "at the rate")
     print_table(("Validation Recall@20", *header), rows)
-
-    pda.AutoPDA().fit(split.train)  # compiles
-    epoch = median(step.seconds for step in islice(peers.recbole(split.train), 3))
-    for label, validation in (("with", split.validation), ("without", None)):
-        fit = timed(pda.AutoPDA(threads=THREADS).fit, split.train, validation)
-        print(f"AutoPDA {label} validation rows: {fit:.1f} s. RecBole's epoch: {epoch:.1f} s.")
-        targets.at_most(f"{name}: AutoPDA {label} validation, in RecBole epochs", fit / epoch, 10)
     targets.finish()
 
 

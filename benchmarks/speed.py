@@ -35,6 +35,16 @@ def call_seconds(action: Callable[..., Any], *args: Any, **kwargs: Any) -> float
     return median(timed(action, *args, **kwargs) for _ in range(5))
 
 
+def implicit_ranking_seconds(train: pda.Interactions) -> float:
+    peer, ratings = peers.implicit_model(iterations=_EPOCHS_BEFORE_RANKING), peers.matrix(train)
+    peer.fit(ratings, show_progress=False)
+    times = []
+    for blas_threads in (1, THREADS):  # it gets the better of the two
+        with threadpool_limits(blas_threads, "blas"):
+            times.append(call_seconds(peer.recommend, np.arange(train.n_users), ratings, K))
+    return min(times)
+
+
 def whole_job() -> None:
     """The core alone, from making the data to the metrics."""
     split = make_split()
@@ -58,13 +68,7 @@ def main() -> None:
         seconds[f"top-{K}: {model_class.__name__}"] = call_seconds(model.fit(train).recommend, k=K)
     lists = model.recommend(k=K)
     seconds["all metrics"] = call_seconds(pda.evaluate, lists, train, split.test, K)
-    peer, ratings = peers.implicit_model(iterations=_EPOCHS_BEFORE_RANKING), peers.matrix(train)
-    peer.fit(ratings, show_progress=False)
-    times = []
-    for blas_threads in (1, THREADS):  # it gets the better of the two
-        with threadpool_limits(blas_threads, "blas"):
-            times.append(call_seconds(peer.recommend, np.arange(train.n_users), ratings, K))
-    seconds[f"top-{K}: implicit"] = min(times)
+    seconds[f"top-{K}: implicit"] = implicit_ranking_seconds(train)
 
     seconds["epoch: PDA in RecBole"] = epoch_seconds(peers.recbole(train, "PDA"))
     seconds["epoch: RecBole BPR"] = epoch_seconds(peers.recbole(train), warm_up=0, repeats=1)

@@ -49,11 +49,11 @@ def time_one_user(text: str, log: pda.Interactions) -> tuple[float, float]:
     return median(ours), median(theirs)
 
 
-def wide_log() -> pda.Interactions:
-    """Every one of CATALOGUE items has a row, and the other rows follow a long tail."""
+def wide_log(n_items: int) -> pda.Interactions:
+    """Every item has a row, and the other rows follow a long tail."""
     rng = np.random.default_rng(0)
-    items = np.append(np.arange(CATALOGUE), (CATALOGUE * rng.random(CATALOGUE) ** 4).astype(int))
-    rows = {"user": rng.integers(50_000, size=len(items)), "item": items}
+    items = np.append(np.arange(n_items), (n_items * rng.random(n_items) ** 4).astype(int))
+    rows = {"user": rng.integers(n_items // 10, size=len(items)), "item": items}
     return pda.read_interactions(pd.DataFrame(rows).assign(timestamp=rng.random(len(items)) * 1e5))
 
 
@@ -67,8 +67,8 @@ def main() -> None:
             targets.at_least(f"{text}: fit / update", fit / update, 20)
     print_table(("7M rows, and 1% more", "fit s", "update s", "ratio"), rows)
 
-    log, rows = wide_log(), []
-    for text in ("AutoPDA(inference_gamma=1)", "PDA(epochs=3)", "BPRMF(epochs=3)"):
+    log, rows = wide_log(CATALOGUE), []
+    for text in ("AutoPDA", "PDA(epochs=3)", "BPRMF(epochs=3)"):
         ours, theirs = time_one_user(text, log)
         rows.append((text, f"{1000 * ours:.1f}", f"{1000 * theirs:.1f}", f"{ours / theirs:.2f}"))
         targets.at_most(f"{text}: one user / NumPy", ours / theirs, 1.5)

@@ -29,6 +29,12 @@ class Heaps(NamedTuple):
     places: Array
 
 
+@njit(inline="always")
+def _hide(bits: Array, rows: Rows, user: int) -> None:
+    for item in rows.items[rows.starts[user] : rows.starts[user + 1]]:
+        bits[np.uint32(item >> 3)] |= 1 << (item & 7)
+
+
 @kernel(nogil=True)
 def new_heaps(
     users: Array, size: int, n_items: int, hidden: tuple[Rows, Rows], tie_seed: int, places: Array
@@ -39,9 +45,9 @@ def new_heaps(
     for row, user in enumerate(users):
         if tie_seed >= 0:
             seeds[row] = scramble(scramble(u64(tie_seed)) + u64(user + 1) * STEP) | u64(1)
-        for rows in hidden:
-            for item in rows.items[rows.starts[user] : rows.starts[user + 1]]:
-                bits[row, np.uint32(item >> 3)] |= 1 << (item & 7)
+        # Not a loop over the two, since Numba takes a read-only array for another type.
+        _hide(bits[row], hidden[0], user)
+        _hide(bits[row], hidden[1], user)
     shape = (len(users), size)
     return Heaps(np.full(shape, -np.inf), np.zeros(shape, u64), seeds, bits, places)
 

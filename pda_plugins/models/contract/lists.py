@@ -1,7 +1,7 @@
 """From users' ids to a table of ranked lists."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,29 @@ import pandas as pd
 from pda_plugins.data.arrays import Array, Rows
 from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions, joined_pairs
+from pda_plugins.data.reading import read_columns
 from pda_plugins.engine.topk import Ranking, Request
 
 if TYPE_CHECKING:
     from pda_plugins.models.contract.recommender import Recommender
+
+
+def candidates_of(model: "Recommender", items: Any, exclude_items: Any, is_strict: bool) -> Array:
+    """The codes of `items`, or of all items, without the excluded ones."""
+    item_ids = model.log.item_ids
+    if items is None:
+        codes = model.item_codes()
+    else:
+        codes = model.item_codes(items) if is_strict else find(item_ids, items)
+        codes = np.unique(codes[codes >= 0])
+    if exclude_items is None:
+        return codes
+    if isinstance(exclude_items, pd.DataFrame):
+        columns, *_ = read_columns(exclude_items, {"item": None}, required=["item"])
+        exclude_items = columns["item"]
+    is_excluded = np.zeros(len(item_ids) + 1, bool)  # the spare place takes unknown items
+    is_excluded[find(item_ids, exclude_items)] = True
+    return codes[~is_excluded[codes]]
 
 
 def make_lists(

@@ -301,7 +301,7 @@ class Recommender(ABC):
         `ties="id"` towards the smallest id. `attrs["cut_in_tie"]` of the result is the share of
         lists that end inside a tie.
         """
-        from pda_plugins.models.contract.lists import make_lists
+        from pda_plugins.models.contract.lists import candidates_of, make_lists
 
         check_k(k)
         check_choice("unknown", unknown, ("error", "skip", "popular"))
@@ -317,7 +317,7 @@ class Recommender(ABC):
         return make_lists(
             model,
             asked,
-            self._candidates(items, exclude_items, is_strict=unknown == "error"),
+            candidates_of(self, items, exclude_items, is_strict=unknown == "error"),
             k,
             not self.record.task.repeats if exclude_seen is None else exclude_seen,
             None if exclude is None else read_interactions(exclude),
@@ -330,23 +330,6 @@ class Recommender(ABC):
         from pda_plugins.models.contract.visitors import in_catalogue
 
         return self.serving(in_catalogue(read_new_rows(history, self.log), self.log.item_ids))
-
-    def _candidates(self, items: Any, exclude_items: Any, is_strict: bool) -> Array:
-        item_ids = self.log.item_ids
-        if items is None:
-            codes = self.item_codes()
-        else:
-            codes = self.item_codes(items) if is_strict else find(item_ids, items)
-            codes = np.unique(codes[codes >= 0])
-        if exclude_items is None:
-            return codes
-        if isinstance(exclude_items, pd.DataFrame):
-            exclude_items = read_columns(exclude_items, {"item": None}, required=["item"])[0][
-                "item"
-            ]
-        is_excluded = np.zeros(len(item_ids) + 1, bool)  # the spare place takes unknown items
-        is_excluded[find(item_ids, exclude_items)] = True
-        return codes[~is_excluded[codes]]
 
     def rank_by_score(self, request: "Request") -> "Ranking":
         from pda_plugins.engine.topk import rank_scores

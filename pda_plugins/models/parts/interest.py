@@ -12,7 +12,7 @@ from pda_plugins.data.interactions import Interactions
 from pda_plugins.models.parts.link import Link
 
 if TYPE_CHECKING:
-    from pda_plugins.engine.topk import OwnScores, Ranking, Request
+    from pda_plugins.engine.topk import Ranking, Request
 
 
 class Interest(ABC):
@@ -56,11 +56,11 @@ class Vectors(Interest):
             self, users=padded(self.users, log.n_users), items=padded(self.items, log.n_items)
         )
 
-    def top(self, request: "Request", link: Link, own: "OwnScores | None" = None) -> "Ranking":
+    def top(self, request: "Request", link: Link) -> "Ranking":
         from pda_plugins.engine.topk import rank_factors
 
         if self.device is None:
-            return rank_factors(request, self.users, self.items, link.weights, link.offsets, own)
+            return rank_factors(request, self.users, self.items, link.weights, link.offsets)
         from pda_plugins.engine.device import products, rank_on_device
 
         match = products(self.users, self.items, self.device)

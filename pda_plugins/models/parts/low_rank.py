@@ -28,6 +28,7 @@ _SPREAD = 0.5  # of the interest in typical items. At this, an exponent near 1 i
 # has no such echo, so an item with many users moves twice as far, and one with this many 1.5 times.
 _HALF_ECHO = 20
 _SHRINK = 0.75  # the power of its own length that a user's vector is divided by
+_ITEMS_AT_ONCE = 1 << 14  # so that a large catalogue is not copied several times
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +65,8 @@ class LowRank(Vectors):
             options.threads,
         )
         tastes = (coordinates / user_weights[:, None]).astype(np.float32)
-        items = (directions * np.sqrt(scales)[:, None]).astype(np.float32)
+        items = directions
+        items *= np.sqrt(scales).astype(np.float32)[:, None]
         interest = cls(
             tastes,
             items,
@@ -75,7 +77,7 @@ class LowRank(Vectors):
             typical_mass=typical_mass,
         )
         users = interest._user_vectors(tastes)
-        typical_item = (items.T * (train.item_counts / len(train))) @ items
+        typical_item = (items.T * (train.item_counts / len(train)).astype(np.float32)) @ items
         spread = _SPREAD / (np.sqrt(np.vdot(users.T @ users / len(users), typical_item)) or 1)
         return replace(interest, users=users * np.float32(spread), spread=float(spread))
 
@@ -107,20 +109,25 @@ class LowRank(Vectors):
         n_chosen, shares = np.bincount(owners).astype(np.float32), shares.astype(np.float32)
         squared_weights = (log.by_user.lengths[users] ** -self.damping).astype(np.float32)
 
-        old_scales = self._scales(wide.masses)[:, None]
-        scaled_directions = wide.items * np.sqrt(old_scales)
-        tastes = wide.tastes[users] + chosen @ scaled_directions
-        tastes -= np.outer(n_chosen, shares @ scaled_directions)
+        old_scales = self._scales(wide.masses)
+        roots = np.sqrt(old_scales)
+        tastes = wide.tastes[users] + chosen.multiply(roots).tocsr() @ wide.items
+        tastes -= np.outer(n_chosen, (shares * roots) @ wide.items)
         wide.tastes[users], wide.users[users] = tastes, self._user_vectors(tastes)
 
         # V_i = s_i * (the sum over users of w_u ** 2 * taste_u * u's residual for i) / strength.
         pulls = tastes * squared_weights[:, None]
         pulls /= np.maximum(self.strengths, 1e-3 * self.strengths[0] + 1e-12)
-        added = chosen.T @ pulls - np.outer(shares, n_chosen @ pulls)
-        echo = 1 + log.item_counts / (log.item_counts + _HALF_ECHO)
-        sums = wide.items / old_scales**1.5 + added * echo[:, None].astype(np.float32)
         masses = wide.masses + chosen.T @ squared_weights
-        return replace(wide, items=sums * self._scales(masses)[:, None] ** 1.5, masses=masses)
+        scales = self._scales(masses)
+        echo = (1 + log.item_counts / (log.item_counts + _HALF_ECHO)).astype(np.float32)
+        kept, gained = (scales / old_scales) ** 1.5, echo * scales**1.5
+        by_item, crowd = chosen.T.tocsr(), n_chosen @ pulls
+        for start in range(0, log.n_items, _ITEMS_AT_ONCE):
+            part = slice(start, start + _ITEMS_AT_ONCE)
+            added = by_item[part] @ pulls - np.outer(shares[part], crowd)
+            wide.items[part] = wide.items[part] * kept[part, None] + added * gained[part, None]
+        return replace(wide, masses=masses)
 
     def of_visitors(self, visitors: Interactions, stages: Stages) -> Self:
         """With the visitors as its users."""

@@ -12,7 +12,7 @@ from pda_plugins.models.parts.learned.examples import Examples
 from pda_plugins.models.parts.learned.weights import KINDS, N_FORECAST_TERMS, NEIGHBOURS, Weights
 
 # How firmly each kind of weight is held to its prior, in users' worth of evidence.
-_RIDGE, _CONTEXT_RIDGE, _FIXED = 1.0, 200.0, 1e12
+_RIDGE, _CONTEXT_RIDGE, FIXED = 3.0, 200.0, 1e12
 _SHARED_TASTE_RIDGE = 200.0  # what all users like belongs in the forecast, which can be steered
 _FAINT = 0.3  # of a neighbour's usual likeness
 _MAX_STEPS, _SETTLED = 30, 1e-4
@@ -81,7 +81,7 @@ def fit_weights(
 ) -> tuple[Weights, dict[str, float]]:
     """The weights, and each part's share of the likelihood that would be lost without it."""
     scaled = _scaled(prior, parts)
-    start, ridge = np.append(prior.forecast, prior.interest), _ridge(prior, learn_forecast)  # type: ignore[arg-type]
+    start, ridge = np.append(prior.forecast, prior.interest), ridge_of(prior, learn_forecast)  # type: ignore[arg-type]
     with one_blas_thread(), workers(threads) as run:
         designs = run(_Design.of, [(part, scaled) for part in parts])
 
@@ -113,7 +113,8 @@ def fit_weights(
         whole = likelihood(flat)
         losses = {name: max(whole - likelihood(w), 0) for name, w in _without_each_part(flat)}
     total = sum(losses.values()) or 1
-    reliance = {name: round(loss / total, 3) for name, loss in losses.items() if loss > 0}
+    largest_first = sorted(losses, key=losses.__getitem__, reverse=True)
+    reliance = {name: round(losses[name] / total, 3) for name in largest_first if losses[name] > 0}
     forecast, interest = np.split(flat.astype(np.float32), [N_FORECAST_TERMS])
     return replace(
         scaled, forecast=forecast, interest=interest.reshape(prior.interest.shape)
@@ -142,11 +143,11 @@ def _range(traits: Array) -> Array:
     )
 
 
-def _ridge(prior: Weights, learn_forecast: bool) -> Array:
+def ridge_of(prior: Weights, learn_forecast: bool) -> Array:
     interest = np.full(prior.interest.shape, _CONTEXT_RIDGE)
     interest[0] = _RIDGE
     if not learn_forecast:
-        return np.append(np.full(N_FORECAST_TERMS, _FIXED), interest)
+        return np.append(np.full(N_FORECAST_TERMS, FIXED), interest)
     interest[0, KINDS] = _SHARED_TASTE_RIDGE
     return np.append(np.full(N_FORECAST_TERMS, _RIDGE), interest)
 
