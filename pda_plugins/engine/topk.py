@@ -80,15 +80,13 @@ def rank_scores(
     score: Callable[[Array], Array],
     tie_width: float = 0.0,
     threaded_block: int | None = None,
-    likely: Array | None = None,
+    never: float | None = None,
 ) -> Ranking:
     """Rank by `score(users)`, a users x candidates block, rounded to multiples of `tie_width`.
 
     `score` is called from this thread alone, unless `threaded_block` gives its users per call.
-    With `likely`, a guess at the candidates' scores, the best guesses are offered first, so that
-    few others pass. The block is then written to.
+    If it gives all hidden items the lowest score, `never`, and no NaN, ranking is faster.
     """
-    first = None if likely is None else np.argsort(-likely, kind="stable")[:_TILE_ITEMS]
 
     def fill(users: Array, heaps: Heaps) -> None:
         block = np.asarray(score(users))
@@ -96,16 +94,24 @@ def rank_scores(
             expected = f"{len(users)} users x {len(request.candidates)} items"
             raise InputError(f"The model's score gave shape {block.shape} for {expected}.")
         block = np.ascontiguousarray(block, np.float32 if block.dtype == np.float32 else np.float64)
-        rows = np.arange(len(users))
-        if first is not None:
-            tile = block.take(first, axis=1)
-            offer(heaps, rows, tile, request.candidates[first], _NO_WEIGHTS, tie_width)
-            block[:, first] = np.nan
-        offer(heaps, rows, block, request.candidates, _NO_WEIGHTS, tie_width)
+        if never is not None:
+            _raise_floors(heaps, block, never)
+        offer(heaps, np.arange(len(users)), block, request.candidates, _NO_WEIGHTS, tie_width)
 
     if threaded_block:
         return request.run(threaded_block, request.threads, fill)
     return request.run(max(BLOCK_SCORES // max(len(request.candidates), 1), 1), 1, fill)
+
+
+def _raise_floors(heaps: Heaps, block: Array, never: float) -> None:
+    """Start each heap just below a score that enough items reach, so that few others enter it."""
+    size = heaps.scores.shape[1]
+    n_groups = max(4 * size, _TILE_ITEMS)
+    width = block.shape[1] // n_groups * n_groups
+    if width:
+        highest = block[:, :width].reshape(len(block), -1, n_groups).max(axis=1)
+        reached = np.partition(highest, -size, axis=1)[:, -size, None]
+        heaps.scores[:] = np.where(reached > never, np.nextafter(reached, -np.inf), -np.inf)
 
 
 def rank_factors(

@@ -16,7 +16,7 @@ from pda_plugins.engine.topk import BLOCK_SCORES, Ranking, Request, rank_scores
 from pda_plugins.models.parts.learned.evidence import Evidence, Profiles
 from pda_plugins.models.parts.learned.weights import KINDS, NEIGHBOURS, OWN, VECTORS, Weights
 
-_FEWEST_USERS, _MOST_USERS = 16, 256  # in a block
+_FEWEST_USERS, _MOST_USERS = 16, 96  # in a block
 T = TypeVar("T")
 
 
@@ -91,11 +91,11 @@ class Logits:
         def logits(users: Array) -> Array:
             block = self.block(users, seen=request.hidden[0])
             totals[users] = _log_sums(block)
+            block[request.hidden[1].pairs_of(users)] = NEVER
             return block[:, request.columns]
 
         with self._ready_for_threads(len(request.users)):
-            likely = self.offsets[request.columns] if len(request.users) > _FEWEST_USERS else None
-            ranking = rank_scores(request, logits, threaded_block=self._block_size, likely=likely)
+            ranking = rank_scores(request, logits, threaded_block=self._block_size, never=NEVER)
         if self.weights.is_from_old_file:
             return ranking
         return ranking._replace(scores=np.exp(ranking.scores - totals[request.users, None]))
