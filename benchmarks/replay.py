@@ -34,7 +34,7 @@ def visitors_over_users(text: str, log: pda.Interactions) -> float:
     model = choose_and_refit(pda.build_model(text), replay.train)
     is_known = replay.test.user_ids.isin(replay.train.user_ids)[replay.test.users]
     rows = replay.test.take(is_known & ~pair_places(replay.train, replay.test)[1])
-    history = replay.train.to_frame()[["user", "item"]]
+    history = replay.train.to_frame()[["user", "item", "timestamp"]]
     history = history[history.user.isin(rows.user_ids)]
     by_history, by_id = (
         pda.evaluate(lists, replay.train, rows, metrics="Recall").summary["Recall@20"]

@@ -302,3 +302,11 @@ def test_a_wrapper_refits_its_model_on_the_same_pairs_with_other_values(log, mod
     assert pda.XQuAD(fitted).fit(frame).model is fitted
     expected = pda.XQuAD(model()).fit(changed).recommend()
     assert pda.XQuAD(fitted).fit(changed).recommend().equals(expected)
+
+
+@pytest.mark.parametrize("name", ["XQuAD", "CalibratedPopularity", "PopularityCompensation"])
+def test_a_reranker_of_shared_scores_counts_as_personalised(split, name):
+    model = pda.build_model(f"{name}(MostPop)").fit(split.train)
+    scores = np.nan_to_num(model.score(split.train.user_ids[:30]))
+    assert (scores != scores[0]).any()
+    assert model.personalised  # or else LensKit's scorer would serve everyone by the first user

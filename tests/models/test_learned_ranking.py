@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import pda_plugins as pda
+from benchmarks.calibration import by_band
 from pda_plugins.data.arrays import Rows
 from pda_plugins.data.growth import grow
 from pda_plugins.data.replay import replay_split
@@ -41,16 +42,8 @@ def test_scores_are_probabilities_over_the_unseen_items(model, log):
 
 def test_the_probabilities_come_true(public_data):
     log = pda.read_interactions(public_data / "movietweetings-100k.dat")
-    replay = replay_split(log.take(log.timestamps < np.median(log.timestamps)), test_share=0.2)
-    model, served = pda.AutoPDA().fit(replay.train), []
-    for step in replay.steps:
-        ahead = step.to_frame()
-        ahead = ahead[ahead.user.isin(model.log.user_ids) & ahead.item.isin(model.log.item_ids)]
-        ahead = ahead.assign(share=1 / ahead.groupby("user").item.transform("size"))
-        served.append(model.recommend(ahead.user.unique(), 200).merge(ahead, how="left"))
-        model = model.update(step)
-    lists = pd.concat(served)
-    bands = lists.groupby(np.digitize(lists.score, [2e-3, 2e-2]))[["score", "share"]].sum()
+    first_half = log.take(log.timestamps < np.median(log.timestamps))
+    bands = by_band(replay_split(first_half, test_share=0.2))
     assert len(bands) == 3
     np.testing.assert_allclose(bands.share, bands.score, rtol=0.25)
 

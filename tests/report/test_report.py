@@ -146,6 +146,7 @@ def test_seeds_may_choose_different_options(log):
     first.record.chosen, second.record.chosen = {"half_life": 4}, {"inference_gamma": 2}
     write_report("Title", [comparison], {}, Path())
     assert "half_life=[4, null], inference_gamma=[null, 2]" in Path("report.html").read_text()
+    assert f"forecast {first.record.relied_on['forecast']:.0%}" in Path("report.html").read_text()
 
 
 def test_a_wrapper_is_known_by_what_it_wraps(log):

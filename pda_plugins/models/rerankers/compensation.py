@@ -26,6 +26,11 @@ class PopularityCompensation(Wrapper):
     options_class: ClassVar[type[Options]] = CompensationOptions
     adjustable = ("alpha", "beta")
 
+    @property
+    def personalised(self) -> bool:  # type: ignore[override]
+        """The norms differ by user, even where the wrapped scores do not."""
+        return True
+
     def score(self, users: Any, items: Any = None) -> Array:
         options, codes = self.options, self.user_codes(users)
         scores = np.array(self.model.score(users), float)

@@ -29,13 +29,18 @@ class GreedyReranker(Wrapper):
     """
 
     @property
+    def personalised(self) -> bool:  # type: ignore[override]
+        """Users with the very same scores get the lists of their own profiles."""
+        return True
+
+    @property
     @abstractmethod
     def rule(self) -> int:
         """One of those in `engine.covering`."""
 
     def groups(self) -> Array:
         """Each item's group, counted from 0: head, middle and tail."""
-        return item_groups(self.log.item_counts, HEAD_AND_TAIL_CUTS)
+        return item_groups(self.log.item_counts, HEAD_AND_TAIL_CUTS, self.log.item_places)
 
     def rank(self, request: "Request") -> "Ranking":
         from pda_plugins.engine.covering import cover_groups

@@ -18,7 +18,7 @@ from pda_plugins.models.parts.learned.sequences import Clock, Sequences
 from pda_plugins.models.parts.low_rank import LowRank
 from pda_plugins.popularity.stages import Stages
 
-_HALF_LIVES = {
+_HALF_LIVES = {  # in stages
     "count 1/256": 1 / 256,
     "count 1/16": 1 / 16,
     "count 1": 1,
@@ -116,14 +116,12 @@ class Evidence:
         stages, log, sequences = self.stages, self.stages.log, self.sequences
         counts, clock = log.item_counts, sequences.clock
         # A stray, whose date lies after the end of the log, does not say that an item is in use.
-        last_times = sequences.last_times(
-            sequences.by_item, np.arange(log.n_items), stages.period.last
-        )
+        items = np.arange(log.n_items)
+        last_times = sequences.last_times(sequences.by_item, items, until=stages.period.last)
         now, fading = clock.fading(stages, np.array([_HALF_LIVES["recent"]]), _OLDEST_VISIT)
         pause = int(_MOMENT * stages.length / clock.tick)
-        users, places, visits = sum_visits(
-            sequences.by_user, now, fading.ravel(), pause, log.n_items
-        ).T
+        sums = sum_visits(sequences.by_user, now, fading.ravel(), pause, log.n_items)
+        users, places, visits = sums.T
         traits = (
             np.log(visits + _PSEUDO_VISITS),
             *(np.log(stages.decayed(h) + _PSEUDO_COUNT) for h in _HALF_LIVES.values()),

@@ -111,12 +111,10 @@ class Logits:
 
     def vectors(self) -> tuple[Array, Array, Array]:
         """Of all users, of all items and of a stranger: the logits without the few extra terms."""
-        users, stranger = (
-            np.arange(self.evidence.audience.n_users),
-            np.zeros_like(self.item_vectors[0]),
-        )
+        stranger = np.zeros_like(self.item_vectors[0])
         stranger[-1] = 1
-        parts = np.array_split(users, len(users) // 10_000 + 1)
+        n_users = self.evidence.audience.n_users
+        parts = np.array_split(np.arange(n_users), n_users // 10_000 + 1)
         vectors = [self.user_vectors(self.evidence.profiles(part)) for part in parts]
         return np.concatenate(vectors), self.item_vectors.copy(), stranger
 

@@ -79,9 +79,8 @@ def moments_in_time(
             rows = later.at((cuts[n - 1] < later_times) & (later_times <= cut))
             growth = append_rows(evidence.stages.log, rows.at(rows.pair_order()))
             evidence = evidence.after(growth, evidence.stages.after(growth), by_stage=True)
-        enough = times[
-            min(np.searchsorted(times, cut, "right") + _FEWEST_ROWS_AHEAD, len(times)) - 1
-        ]
+        n_with_enough = np.searchsorted(times, cut, "right") + _FEWEST_ROWS_AHEAD
+        enough = times[min(n_with_enough, len(times)) - 1]
         ahead = later.at((cut < later_times) & (later_times <= max(cut + length, enough)))
         yield Moment(evidence, ahead, len(cuts) - n)
 
@@ -93,9 +92,8 @@ def _cuts(times: Array, horizon: float, stage: float) -> Array:
     earliest = int(_LEAST_PAST * n_rows)
     last = min(np.searchsorted(times, times[-1] - horizon, "right"), n_rows - _FEWEST_ROWS_AHEAD)
     last = max(last, earliest)
-    by_time = np.searchsorted(
-        times, times[last] - n_moments * min(horizon, _WIDEST_SPACING * stage)
-    )
+    spacing = min(horizon, _WIDEST_SPACING * stage)
+    by_time = np.searchsorted(times, times[last] - n_moments * spacing)
     by_rows = last - max(_LEAST_REACH * n_rows, _WANTED_ROWS)
     first = max(min(by_time, by_rows), earliest)
     cuts = np.unique(times[np.linspace(first, last, n_moments).astype(int) - 1])

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pda_plugins.data.arrays import Array
-from pda_plugins.engine.threads import one_blas_thread, workers
+from pda_plugins.engine.threads import Starmap, one_blas_thread, workers
 from pda_plugins.models.parts.learned import weights as layout
 from pda_plugins.models.parts.learned.examples import Examples
 from pda_plugins.models.parts.learned.weights import KINDS, N_FORECAST_TERMS, NEIGHBOURS, Weights
@@ -16,6 +16,7 @@ _RIDGE, _CONTEXT_RIDGE, FIXED = 3.0, 200.0, 1e12
 _SHARED_TASTE_RIDGE = 200.0  # what all users like belongs in the forecast, which can be steered
 _FAINT = 0.3  # of a neighbour's usual likeness
 _MAX_STEPS, _SETTLED = 30, 1e-4
+_STEP_SIZES = 0.5 ** np.arange(12)
 _PARTS = {
     "taste": layout.TASTE,
     "latest items": layout.LATEST,
@@ -26,7 +27,10 @@ _PARTS = {
 
 
 class _Design(NamedTuple):
-    """Some examples. `terms` is users x (forecast terms, then pair traits) x candidates."""
+    """Some examples. `terms` is users x candidates x (forecast terms, then pair traits).
+
+    The weights are `flat` here: those of the forecast, and then the rows of the interest's.
+    """
 
     terms: Array
     contexts: Array
@@ -80,54 +84,63 @@ def fit_weights(
     parts: list[Examples], prior: Weights, learn_forecast: bool, threads: int | None
 ) -> tuple[Weights, dict[str, float]]:
     """The weights, and each part's share of the likelihood that would be lost without it."""
-    scaled = _scaled(prior, parts)
-    start, ridge = np.append(prior.forecast, prior.interest), ridge_of(prior, learn_forecast)  # type: ignore[arg-type]
+    assert prior.forecast is not None
+    scaled, start = _scaled(prior, parts), np.append(prior.forecast, prior.interest).astype(float)
     with one_blas_thread(), workers(threads) as run:
         designs = run(_Design.of, [(part, scaled) for part in parts])
-
-        def tried(flat: Array) -> tuple[float, list[Array]]:
-            fits = run(_Design.fit, [(design, flat) for design in designs])
-            penalty = ridge @ (flat - start) ** 2 / 2
-            return sum(likelihood for likelihood, _ in fits) - penalty, [p for _, p in fits]
-
-        flat, n_users = start.astype(float), sum(part.shares.sum() for part in parts)
-        merit, probabilities = tried(flat)
-        for _ in range(_MAX_STEPS):  # Newton's method, with steps halved until they gain
-            found = run(_Design.derivatives, list(zip(designs, probabilities, strict=True)))
-            slope = sum(slope for slope, _ in found) - ridge * (flat - start)
-            step = np.linalg.solve(sum(curvature for _, curvature in found) + np.diag(ridge), slope)
-            if slope @ step < _SETTLED * n_users:
-                break
-            before = merit
-            for size in 0.5 ** np.arange(12):
-                merit, probabilities = tried(flat + size * step)
-                if merit > before:
-                    break
-            else:
-                break
-            flat += size * step
-
-        def likelihood(flat: Array) -> float:
-            return sum(value for value, _ in run(_Design.fit, [(d, flat) for d in designs]))
-
-        whole = likelihood(flat)
-        losses = {name: max(whole - likelihood(w), 0) for name, w in _without_each_part(flat)}
-    total = sum(losses.values()) or 1
-    largest_first = sorted(losses, key=losses.__getitem__, reverse=True)
-    reliance = {name: round(losses[name] / total, 3) for name in largest_first if losses[name] > 0}
+        flat = _newton(designs, start, ridge_of(prior, learn_forecast), run)
+        reliance = _reliance(designs, flat, run)
     forecast, interest = np.split(flat.astype(np.float32), [N_FORECAST_TERMS])
-    return replace(
-        scaled, forecast=forecast, interest=interest.reshape(prior.interest.shape)
-    ), reliance
+    interest = interest.reshape(prior.interest.shape)
+    return replace(scaled, forecast=forecast, interest=interest), reliance
+
+
+def _fit(designs: list[_Design], flat: Array, run: Starmap) -> tuple[float, list[Array]]:
+    fits = run(_Design.fit, [(design, flat) for design in designs])
+    return sum(likelihood for likelihood, _ in fits), [chances for _, chances in fits]
+
+
+def _newton(designs: list[_Design], start: Array, ridge: Array, run: Starmap) -> Array:
+    """Newton's method on the likelihood less the ridge, with steps halved until they gain."""
+    flat, n_users = start, sum(design.shares.sum() for design in designs)
+    merit, probabilities = _fit(designs, flat, run)
+    for _ in range(_MAX_STEPS):
+        found = run(_Design.derivatives, list(zip(designs, probabilities, strict=True)))
+        slope = sum(slope for slope, _ in found) - ridge * (flat - start)
+        step = np.linalg.solve(sum(curvature for _, curvature in found) + np.diag(ridge), slope)
+        if slope @ step < _SETTLED * n_users:
+            break
+        for size in _STEP_SIZES:
+            tried = flat + size * step
+            likelihood, probabilities = _fit(designs, tried, run)
+            tried_merit = likelihood - ridge @ (tried - start) ** 2 / 2
+            if tried_merit > merit:
+                flat, merit = tried, tried_merit
+                break
+        else:
+            break
+    return flat
+
+
+def _reliance(designs: list[_Design], flat: Array, run: Starmap) -> dict[str, float]:
+    """Largest first."""
+    places = np.arange(N_FORECAST_TERMS, len(flat)).reshape(-1, layout.N_PAIR_TRAITS)
+    parts = {name: places[:, traits] for name, traits in _PARTS.items()}
+    whole, losses = _fit(designs, flat, run)[0], {}
+    for name, own in (parts | {"forecast": np.arange(N_FORECAST_TERMS)}).items():
+        without = flat.copy()
+        without[own] = 0
+        losses[name] = whole - _fit(designs, without, run)[0]
+    useful = sorted((n for n in losses if losses[n] > 0), key=losses.__getitem__, reverse=True)
+    total = sum(losses[name] for name in useful)
+    return {name: round(losses[name] / total, 3) for name in useful}
 
 
 def _scaled(prior: Weights, parts: list[Examples]) -> Weights:
-    """With the ranges of the traits in these examples."""
-    items = np.concatenate([part.item_traits[part.shares > 0] for part in parts])
+    """With the ranges of the traits of the users in these examples, and of what they chose."""
     users = np.concatenate([part.user_traits[part.is_known] for part in parts])
-    likeness = np.concatenate(
-        [part.pair_traits[..., NEIGHBOURS][part.shares > 0] for part in parts]
-    )
+    items = np.concatenate([part.item_traits[part.shares > 0] for part in parts])
+    likeness = np.concatenate([part.pair_traits[part.shares > 0] for part in parts])[:, NEIGHBOURS]
     n_near = np.count_nonzero(likeness[:, 0])
     return replace(
         prior,
@@ -138,9 +151,8 @@ def _scaled(prior: Weights, parts: list[Examples]) -> Weights:
 
 
 def _range(traits: Array) -> Array:
-    return np.array(
-        [traits.min(axis=0), traits.mean(axis=0, dtype=float), traits.max(axis=0)], np.float32
-    )
+    mean = traits.mean(axis=0, dtype=float)
+    return np.array([traits.min(axis=0), mean, traits.max(axis=0)], np.float32)
 
 
 def ridge_of(prior: Weights, learn_forecast: bool) -> Array:
@@ -150,9 +162,3 @@ def ridge_of(prior: Weights, learn_forecast: bool) -> Array:
         return np.append(np.full(N_FORECAST_TERMS, FIXED), interest)
     interest[0, KINDS] = _SHARED_TASTE_RIDGE
     return np.append(np.full(N_FORECAST_TERMS, _RIDGE), interest)
-
-
-def _without_each_part(flat: Array) -> list[tuple[str, Array]]:
-    places = np.arange(N_FORECAST_TERMS, len(flat)).reshape(-1, layout.N_PAIR_TRAITS)
-    parts = {"forecast": np.arange(N_FORECAST_TERMS)} | {n: places[:, p] for n, p in _PARTS.items()}
-    return [(name, flat * ~np.isin(np.arange(len(flat)), part)) for name, part in parts.items()]
