@@ -17,10 +17,15 @@ from threadpoolctl import ThreadpoolController
 Starmap = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
 
+def n_threads(threads: int | None) -> int:
+    """None stands for every usable core."""
+    return int(threads or numba.config.NUMBA_NUM_THREADS)
+
+
 @contextmanager
 def workers(threads: int | None) -> Iterator[Starmap]:
-    """Give a `starmap` that returns a list, over this many threads (None: every usable core)."""
-    threads = threads or numba.config.NUMBA_NUM_THREADS
+    """Give a `starmap` that returns a list, over this many threads."""
+    threads = n_threads(threads)
     with ThreadPoolExecutor(threads) as pool:
 
         def run(task: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[Any]:

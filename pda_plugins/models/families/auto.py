@@ -88,11 +88,15 @@ class AutoPDA(Composed):
         self._say_what_it_relies_on()
 
     def _check_memory(self) -> None:
+        from pda_plugins.engine.threads import n_threads
+
         log, options = self.log, self.options
-        per_item = 4 * (6 * options.factors + 3 * options.neighbours + 130)
+        # Copies of its vector, its neighbours, its traits and counts, and each thread's scores.
+        per_item = 4 * (6 * options.factors + 3 * options.neighbours + 90)
+        per_item += 80 * n_threads(options.threads)
         needed = per_item * log.n_items + 20 * options.factors * log.n_users + 130 * len(log)
         job = f"AutoPDA, with {options.factors:,} factors for {log},"
-        check_memory(needed, job, "Lower factors or neighbours, or raise min_count.")
+        check_memory(needed, job, "Lower factors, neighbours or threads, or raise min_count.")
 
     def gather_evidence(self, stages: Stages) -> "Evidence":
         """From the log of these stages, which is the model's own or a part of it."""
