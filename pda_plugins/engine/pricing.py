@@ -13,7 +13,8 @@ class Offers(NamedTuple):
     """What users can choose from, with a row for each user.
 
     `items` is -1 where there is none, and `values` has the worth of each. An item is in one of
-    the `groups`, and a user's j-th item of a group costs `group_costs[user, group, j]` more.
+    the `groups`, and a user's j-th item of a group costs `group_costs[user, group, j]` more, which
+    must not fall with j.
     """
 
     items: Array
@@ -36,24 +37,34 @@ def choose_in_turn(
     costs = prices + surcharges[exposure]
     best, columns = np.empty((n_groups, k)), np.empty((n_groups, k), np.int32)
     sizes, taken = np.zeros(n_groups, np.int64), np.zeros(n_groups, np.int64)
+    floors = np.empty(n_groups)
     for user in range(len(items)):
-        # Without groups, nothing worse than the old list's worst item can enter the new one.
-        least = np.inf if n_groups == 1 and chosen[user, k - 1] >= 0 else -np.inf
+        taken[:], floors[:] = 0, np.inf
         for column in chosen[user]:
             if column >= 0:
                 item = items[user, column]
                 exposure[item] -= 1
                 costs[item] = prices[item] + surcharges[exposure[item]]
-                least = min(least, values[user, column] - costs[item])
-
+                group = groups[item]
+                taken[group] += 1
+                floors[group] = min(floors[group], values[user, column] - costs[item])
+        # Nothing that gains less than the old list's worst item can enter the new one.
+        least = np.inf if chosen[user, k - 1] >= 0 else -np.inf
         for group in range(n_groups):
-            sizes[group] = taken[group] = 0
+            if taken[group]:
+                least = min(least, floors[group] - group_costs[user, group, taken[group] - 1])
+
+        sizes[:], taken[:], floors[:] = 0, 0, least if n_groups == 1 else -np.inf
         for column in range(items.shape[1]):
             item = items[user, column]
-            if item >= 0:
-                net = values[user, column] - costs[np.uint32(item)]
-                if net >= least:
-                    _insert(best, columns, sizes, groups[item], net, column)
+            if item < 0:
+                continue
+            net, group = values[user, column] - costs[np.uint32(item)], groups[np.uint32(item)]
+            if net >= floors[group]:
+                _insert(best, columns, sizes, group, net, column)
+                last = sizes[group] - 1
+                if best[group, last] - group_costs[user, group, last] < least:
+                    floors[group], sizes[group] = best[group, last], last
 
         for rank in range(k):
             winner, highest = -1, -np.inf

@@ -20,13 +20,15 @@ f32, u32, u64 = np.float32, np.uint32, np.uint64
 class Reach(NamedTuple):
     """Some users' `latest` items, with two `weights` each, and the table of all items' neighbours.
 
-    A user's two sums for an item are those of weight * likeness, over their latest items.
+    A user's two sums for an item are those of weight * likeness, over their latest items. `sums`
+    is room to add them up in: items x 2 zeros, which every kernel leaves as it finds them.
     """
 
     latest: Rows
     weights: Array
     neighbours: Array
     likeness: Array
+    sums: Array
 
     @property
     def room(self) -> int:
@@ -46,6 +48,7 @@ def find_neighbours(
     item_scales: Array,
     neighbours: Array,
     likeness: Array,
+    sums: Array,
 ) -> None:
     """Write the rows of the `sources` in `neighbours` and in `likeness`, which is of two kinds.
 
@@ -54,7 +57,6 @@ def find_neighbours(
     source's own. The sums are then scaled by both items' `item_scales`.
     """
     window, size, oldest = len(closeness) // 2, neighbours.shape[1], len(fading) - 1
-    sums = np.zeros((len(item_scales), 2), f32)
     met = np.empty(most_users * len(closeness) + 1, u32)
     merits, best = np.empty((1, size)), np.empty((1, size), u64)
     for source in sources:
@@ -93,12 +95,12 @@ def find_neighbours(
 
 
 @njit(inline="always")
-def _reach(reach: Reach, user: int, sums: Array, items: Array, found: Array) -> int:
+def _reach(reach: Reach, user: int, items: Array, found: Array) -> int:
     """Write the user's neighbours to `items` and their two sums to `found`, and count them.
 
-    An item that is reached again stands there again, with sums of 0. `sums` is all 0 after it.
+    An item that is reached again stands there again, with sums of 0.
     """
-    latest, weights, neighbours, likeness = reach
+    latest, weights, neighbours, likeness, sums = reach
     n_found = u64(0)
     for entry in range(latest.starts[user], latest.starts[user + 1]):
         source, first, second = u32(latest.items[entry]), weights[entry, 0], weights[entry, 1]
@@ -118,15 +120,11 @@ def _reach(reach: Reach, user: int, sums: Array, items: Array, found: Array) -> 
 @kernel(nogil=True, fastmath=True, error_model="numpy")
 def add_nearness(block: Array, reach: Reach, room: int, faint: Array, weights: Array) -> None:
     """Add `weights[user, kind] * log(1 + sum / faint[kind])` to a users x items block."""
-    sums, items = np.zeros((block.shape[1], 2), f32), np.empty(room, u32)
-    found, gains = np.empty((2, room), f32), np.empty(room, f32)
+    items, found, gains = np.empty(room, u32), np.empty((2, room), f32), np.empty(room, f32)
     scales = f32(1) / faint[0], f32(1) / faint[1]
     for user in range(len(block)):
-        n_found, first, second = (
-            _reach(reach, user, sums, items, found),
-            weights[user, 0],
-            weights[user, 1],
-        )
+        n_found = _reach(reach, user, items, found)
+        first, second = weights[user, 0], weights[user, 1]
         for n in range(u64(n_found)):
             gains[n] = first * quick_log(f32(1) + found[0, n] * scales[0])
             gains[n] += second * quick_log(f32(1) + found[1, n] * scales[1])
@@ -137,10 +135,10 @@ def add_nearness(block: Array, reach: Reach, room: int, faint: Array, weights: A
 @kernel(nogil=True)
 def likeness_at(wanted: Array, reach: Reach, room: int) -> Array:
     """The two sums for each user's `wanted` items."""
-    sums, items = np.zeros((len(reach.neighbours), 2), f32), np.empty(room, u32)
+    sums, items = reach.sums, np.empty(room, u32)
     found, result = np.empty((2, room), f32), np.empty((*wanted.shape, 2), f32)
     for user in range(len(wanted)):
-        n_found = _reach(reach, user, sums, items, found)
+        n_found = _reach(reach, user, items, found)
         for n in range(n_found):
             sums[items[n], 0] += found[0, n]
             sums[items[n], 1] += found[1, n]

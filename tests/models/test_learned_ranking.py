@@ -185,3 +185,18 @@ def test_a_copy_finds_its_neighbours_again_in_arrays_that_it_can_write_to(model)
 def test_what_it_relied_on_is_saved(model):
     model.save(file := io.BytesIO())
     assert pda.load(file).details["relied_on"] == model.details["relied_on"]
+
+
+def test_it_learns_for_each_users_last_row_where_the_split_holds_those_out():
+    split = pda.leave_last_out(journeys(0.9))
+    told, untold = (pda.AutoPDA(factors=4).fit(split.train, v) for v in (split.validation, None))
+    assert told.details["follows_each_user"] and "follows_each_user" not in untold.details
+    with_it, without = (
+        pda.evaluate(model.recommend(k=1), split.train, split.validation, k=1).summary["Recall@1"]
+        for model in (told, untold)
+    )
+    assert with_it > 1.1 * without
+    at_random = pda.random_split(journeys(0.9))
+    assert (
+        "follows_each_user" not in pda.MostPop().fit(at_random.train, at_random.validation).details
+    )

@@ -67,10 +67,7 @@ class FrameworkScores(Recommender):
     @property
     def log_with_task(self) -> Interactions:
         """The log, made to tell a core model the horizon, the repeats and the kind of split."""
-        task, log = vars(self.record.task), self.log
-        if all(getattr(log, name) == value for name, value in task.items()):
-            return log
-        return replace(log, **task)
+        return self.record.task.told_by(self.log)
 
     def was_fitted_on(self, pairs: Interactions) -> bool:
         """A framework may drop or round the times and ratings of rows that it trains on itself."""

@@ -205,7 +205,7 @@ class Recommender(ABC):
 
     def refitted(self, log: Interactions) -> Self:
         """A model with the same task and the same choices, fitted anew on this log."""
-        return self.unfitted(**self.chosen_options()).fit(replace(log, **vars(self.record.task)))
+        return self.unfitted(**self.chosen_options()).fit(self.record.task.told_by(log))
 
     def serving(self, visitors: Interactions) -> "Recommender":
         """A model whose audience is these visitors, given as rows in this model's item codes."""

@@ -1,9 +1,12 @@
 """What a model is told before a fit, and what the fit leaves behind."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NoReturn, Self
 
+import numpy as np
+
 from pda_plugins.data.horizons import in_unit_of
+from pda_plugins.data.ids import find
 from pda_plugins.data.interactions import Interactions
 
 
@@ -13,11 +16,14 @@ class Task:
 
     `cut_in_time` says whether the rows to predict follow the training rows, and `horizon` for how
     long, in the log's unit. Both are None where unknown. With `repeats`, seen items can come again.
+    `follows_each_user` is true where there is no cut, but validation rows show that each user's
+    rows to predict follow their own.
     """
 
     cut_in_time: bool | None = None
     horizon: float | None = None
     repeats: bool = False
+    follows_each_user: bool | None = None
 
     @classmethod
     def of(cls, log: Interactions, validation: Interactions | None, options: Any) -> Self:
@@ -28,12 +34,30 @@ class Task:
         if getattr(options, "horizon", None) is not None:
             horizon = in_unit_of(log.times("A horizon"), options.horizon)
         repeats = log.repeats if options.repeats is None else options.repeats
-        return cls(cut_in_time, horizon, bool(repeats))
+        follows = cut_in_time is False and validation is not None and _follow(validation, log)
+        return cls(cut_in_time, horizon, bool(repeats), follows or None)
+
+    def told_by(self, log: Interactions) -> Interactions:
+        """The log, which tells this task to a model that is fitted on it."""
+        told: dict[str, Any] = {n: getattr(self, n) for n in ("cut_in_time", "horizon", "repeats")}
+        if all(getattr(log, name) == value for name, value in told.items()):
+            return log  # with all that has been worked out from it
+        return replace(log, **told)
 
     @property
     def has_future(self) -> bool:
         """A bare fit is for use, and so for the future."""
         return self.cut_in_time is not False
+
+
+def _follow(rows: Interactions, log: Interactions) -> bool:
+    """Whether nearly all rows come no earlier than their user's last in the log."""
+    if rows.timestamps is None or log.timestamps is None:
+        return False
+    last_times = np.full(log.n_users + 1, -np.inf)  # the spare place is for unknown users
+    np.maximum.at(last_times, log.users, log.timestamps.astype(float))
+    users = find(log.user_ids, rows.user_ids)[rows.users]
+    return bool(np.mean(rows.timestamps >= last_times[users]) > 0.99)
 
 
 @dataclass

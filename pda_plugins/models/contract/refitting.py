@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
 
 from pda_plugins.data.errors import InputError
@@ -22,7 +21,7 @@ def on_own_rows(
     """What `trial` makes of training and validation rows from the log; None if it is too small."""
     task = Task.of(log, None, model.options)
     try:
-        parts = hold_out(replace(log, **vars(task)), model.options.seed)
+        parts = hold_out(task.told_by(log), model.options.seed)
     except InputError:
         logger.warning("There are too few rows to hold some out, so the options stay as they are.")
         return None

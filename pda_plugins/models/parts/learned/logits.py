@@ -79,8 +79,11 @@ class Logits:
                 result[rows] = self.block(users[rows], Rows.empty(len(seen.starts)))[:, items]
                 return
             block = self.block(users[rows], seen)
-            np.subtract(block[:, items], _log_sums(block)[:, None], out=result[rows])
-            np.exp(result[rows], out=result[rows])
+            # exp is much faster in single precision, where only a fourth root cannot underflow.
+            roots = block[:, items] - _log_sums(block).astype(np.float32)[:, None]
+            roots *= 0.25
+            np.square(np.exp(roots, out=roots), out=result[rows], dtype=float)
+            np.square(result[rows], out=result[rows])
 
         self.in_blocks(fill, len(users), threads)
         return result
@@ -95,7 +98,9 @@ class Logits:
             return block[:, request.columns]
 
         with self._ready_for_threads(len(request.users)):
-            ranking = rank_scores(request, logits, threaded_block=self._block_size, never=NEVER)
+            ranking = rank_scores(
+                request, logits, threaded_block=self._block_size, never=float(NEVER)
+            )
         if self.weights.is_from_old_file:
             return ranking
         return ranking._replace(scores=np.exp(ranking.scores - totals[request.users, None]))

@@ -1,5 +1,6 @@
 """For each item, the items that came near it in its users' histories."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class Neighbours:
         self._items = np.empty((n_items, size), np.int32)
         self._likeness = np.empty((n_items, size, 2), np.float32)
         self._is_found = np.full(n_items, size == 0)
+        self._own = threading.local()  # making room for sums would take longer than one list
 
         places = np.arange(-_WINDOW, _WINDOW + 1)[:, None]
         closeness = np.maximum(np.abs(places), 1.0) ** -np.array(_FALLING)
@@ -47,12 +49,14 @@ class Neighbours:
 
     def of_histories(self, latest: Latest) -> Reach:
         """The first kind from all the latest items alike, and the second mostly from the last."""
-        rows = latest.rows
+        if not hasattr(self._own, "sums"):
+            self._own.sums = np.zeros((len(self._items), 2), np.float32)
+        rows, table = latest.rows, (self._items, self._likeness, self._own.sums)
         missing = np.unique(rows.items[~self._is_found[rows.items]])
         if len(missing):
             # Two threads may find the same item's at once, and then write the same values.
-            find_neighbours(missing, *self._settings, self._items, self._likeness)
+            find_neighbours(missing, *self._settings, *table)
             self._is_found[missing] = True
         lengths = np.repeat(rows.lengths, rows.lengths)
         weights = np.column_stack([lengths**-0.5, 1 / (latest.n_later + 2)]).astype(np.float32)
-        return Reach(rows, weights, self._items, self._likeness)
+        return Reach(rows, weights, *table)

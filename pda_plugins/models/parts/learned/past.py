@@ -42,11 +42,11 @@ def learn_weights(
 ) -> tuple[Weights, dict[str, float] | None]:
     """The weights that explain the past best, and what they rely on. `horizon` is in stages."""
     prior, rng = Weights.prior(task.has_future), np.random.default_rng([options.seed, 2])
-    if task.has_future:
-        moments = moments_in_time(stages, horizon, learn, task.repeats)
-        least = least_count(stages)
+    cuts = _cuts(stages, horizon, task.repeats) if task.has_future else np.empty((0, 2))
+    if len(cuts):
+        moments, least = moments_in_time(stages, cuts, learn), least_count(stages)
     else:
-        moments, least = moment_apart(stages, learn, task.repeats, options.seed), 1
+        moments, least = moment_apart(stages, learn, task, options.seed), 1
     parts: list[Examples] = []
     for evidence, ahead, n_left in moments:
         room = (_MOST_EXAMPLES - sum(len(part.shares) for part in parts)) // n_left
@@ -56,53 +56,52 @@ def learn_weights(
     return fit_weights(parts, prior, task.has_future, options.threads)
 
 
-def moments_in_time(
-    stages: Stages, horizon: float, learn: Learn, repeats: bool
-) -> Iterator[Moment]:
-    """Each with the rows of the `horizon` after it, which is in stages.
-
-    The evidence is learned before the first, and then updated as that of a model in use would be.
-    """
-    log, end = replace(stages.log, disliked=None), stages.period.last
-    all_times = log.times("A learned ranking")
-    times = np.sort((log if repeats else stages.log.distinct).times("A learned ranking"))
-    times = times[times <= end]  # strays after it are left out
-    length = horizon * stages.length
-    cuts = _cuts(times, length, stages.length)
-    if not len(cuts):
-        return
-    evidence = learn(stages.until(log.at(all_times <= cuts[0])))
-    later = log.at((cuts[0] < all_times) & (all_times <= end))
-    later_times = later.times("A learned ranking")
-    for n, cut in enumerate(cuts):
+def moments_in_time(stages: Stages, cuts: Array, learn: Learn) -> Iterator[Moment]:
+    """The evidence is learned before the first, and then updated as that of a model in use is."""
+    log, first = replace(stages.log, disliked=None), cuts[0, 0]
+    times = log.times("A learned ranking")
+    evidence = learn(stages.until(log.at(times <= first)))
+    later, times = log.at(times > first), times[times > first]
+    for n, (cut, end) in enumerate(cuts):
         if n:
-            rows = later.at((cuts[n - 1] < later_times) & (later_times <= cut))
+            rows = later.at((cuts[n - 1, 0] < times) & (times <= cut))
             growth = append_rows(evidence.stages.log, rows.at(rows.pair_order()))
             evidence = evidence.after(growth, evidence.stages.after(growth), by_stage=True)
-        n_with_enough = np.searchsorted(times, cut, "right") + _FEWEST_ROWS_AHEAD
-        enough = times[min(n_with_enough, len(times)) - 1]
-        ahead = later.at((cut < later_times) & (later_times <= max(cut + length, enough)))
-        yield Moment(evidence, ahead, len(cuts) - n)
+        yield Moment(evidence, later.at((cut < times) & (times <= end)), len(cuts) - n)
 
 
-def _cuts(times: Array, horizon: float, stage: float) -> Array:
-    """Rising times of rows, the last of which leaves room for a horizon."""
-    n_rows = len(times)
+def _cuts(stages: Stages, horizon_in_stages: float, repeats: bool) -> Array:
+    """A row for each moment, earliest first: its time, and the end of the horizon after it."""
+    times = np.sort((stages.log if repeats else stages.log.distinct).times("A learned ranking"))
+    times = times[times <= stages.period.last]  # strays after it are left out
+    n_rows, horizon = len(times), horizon_in_stages * stages.length
     n_moments = int(np.clip(_ROWS_TO_PASS // n_rows, _FEWEST_MOMENTS, _MOST_MOMENTS))
     earliest = int(_LEAST_PAST * n_rows)
     last = min(np.searchsorted(times, times[-1] - horizon, "right"), n_rows - _FEWEST_ROWS_AHEAD)
     last = max(last, earliest)
-    spacing = min(horizon, _WIDEST_SPACING * stage)
+    spacing = min(horizon, _WIDEST_SPACING * stages.length)
     by_time = np.searchsorted(times, times[last] - n_moments * spacing)
     by_rows = last - max(_LEAST_REACH * n_rows, _WANTED_ROWS)
     first = max(min(by_time, by_rows), earliest)
     cuts = np.unique(times[np.linspace(first, last, n_moments).astype(int) - 1])
-    return cuts[cuts < times[-1]]
+    cuts = cuts[cuts < times[-1]]
+    n_with_enough = np.searchsorted(times, cuts, "right") + _FEWEST_ROWS_AHEAD
+    enough = times[np.minimum(n_with_enough, n_rows) - 1]
+    return np.column_stack([cuts, np.clip(cuts + horizon, enough, times[-1])])
 
 
-def moment_apart(stages: Stages, learn: Learn, repeats: bool, seed: int) -> Iterator[Moment]:
-    """Where time is not what is tested: a random tenth of the rows is ahead of the others."""
-    log = stages.log if repeats else stages.log.distinct
-    is_ahead = np.random.default_rng([seed, 1]).random(len(log)) < _HELD_OUT
+def moment_apart(stages: Stages, learn: Learn, task: Task, seed: int) -> Iterator[Moment]:
+    """Where no one time parts past and future: a tenth of the rows is ahead of the others.
+
+    These are each user's latest if the rows to predict are too, and otherwise random ones.
+    """
+    log = stages.log if task.repeats else stages.log.distinct
+    draws = np.random.default_rng([seed, 1]).random(len(log))
+    is_ahead = draws < _HELD_OUT
+    if task.follows_each_user:
+        order = np.lexsort((draws, log.times("A learned ranking"), log.users))
+        lengths = np.bincount(log.users)
+        n_later = np.cumsum(lengths)[log.users[order]] - 1 - np.arange(len(log))
+        is_ahead[order] = n_later < (_HELD_OUT * (lengths - 1))[log.users[order]]
     if is_ahead.any() and not is_ahead.all():
         yield Moment(learn(Stages(log.at(~is_ahead), stages.edges)), log.at(is_ahead), 1)
