@@ -79,9 +79,10 @@ def test_a_fresh_log_retrains_no_wrapped_model(rows):
 def test_a_stranger_gets_the_models_own_forecast(rows, text):
     model = pda.build_model(text).fit(rows[0])
     served = model.recommend(["stranger"], unknown="popular")["item"]
-    lately = rows[0].tail(3000)["item"].value_counts().index[:40]
-    always = rows[0]["item"].value_counts().index[:20]
-    assert served.isin(lately).mean() > 0.7 > served.isin(always).mean()
+    expected = pd.Series(model.expected_popularity(), model.log.item_ids)
+    np.testing.assert_array_equal(expected[served], expected.nlargest(20))
+    always, ahead = rows[0]["item"].value_counts().index[:20], rows[1]["item"]
+    assert ahead.isin(served).mean() > 2 * ahead.isin(always).mean()
 
 
 @pytest.mark.parametrize("text", ["AutoPDA", "PDA(epochs=9)", "DecayPop", "Adjusted(PD(epochs=9))"])
