@@ -14,8 +14,7 @@ from pda_plugins.data.interactions import Interactions
 from pda_plugins.data.split import Split
 from pda_plugins.evaluation.metric import by_result_name
 from pda_plugins.models.contract.recommender import Recommender
-from pda_plugins.models.families.adjusted import Adjusted
-from pda_plugins.models.parts.forecast import PAPER_GAMMA
+from pda_plugins.models.parts.forecast import own_exponent
 from pda_plugins.models.rerankers.budgets.limits import AT_LEAST, AT_MOST, read_limits
 from pda_plugins.study.budget import within_budgets
 from pda_plugins.study.curves import ADJUSTED, EXPONENT, Budget, Question
@@ -60,14 +59,6 @@ def dial(model: Recommender, method: str) -> Dial:
     shared = {name: getattr(model.options, name) for name in ("seed", "threads")}
     wrapper = plugins.lookup("model", method)(model, **shared, **{option: values[0]})
     return Dial(wrapper, option, 0.0, values)
-
-
-def own_exponent(model: Recommender) -> float:
-    """The `inference_gamma` in effect; 0 for a model that has none."""
-    if "inference_gamma" not in model.adjustable:
-        return 0.0
-    default = PAPER_GAMMA if isinstance(model, Adjusted) else getattr(model.options, "gamma", 1.0)
-    return model.setting("inference_gamma", default)
 
 
 def priced(

@@ -16,6 +16,7 @@ from pda_plugins.data.ids import find
 from pda_plugins.data.split import Split
 from pda_plugins.evaluation.judged import ratio
 from pda_plugins.models.contract.recommender import Recommender
+from pda_plugins.models.parts.forecast import own_exponent
 from pda_plugins.models.rerankers import budgeted
 from pda_plugins.models.rerankers.budgets.audience import OverBudget
 from pda_plugins.study import steering
@@ -57,7 +58,7 @@ def _methods(model: Recommender, split: Split, question: Question) -> list[str]:
     if obstacle and question.methods is None:
         logger.info("%s The frontier has the other methods.", obstacle)
         methods = [method for method in methods if method != PRICES]
-    if steering.own_exponent(model) <= 0:
+    if own_exponent(model) <= 0:
         methods = [ADJUSTED if method == EXPONENT else method for method in methods]
     return list(dict.fromkeys(methods))
 

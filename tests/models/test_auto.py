@@ -60,6 +60,7 @@ def test_it_beats_pda_and_decayed_popularity_with_or_without_validation_rows():
 
 
 def test_validation_rows_only_choose_and_it_says_what(split, model, caplog):
+    assert model.chosen_options() == {"forecast": "learned", "inference_gamma": 1}  # calibrated
     again = pda.AutoPDA(**model.chosen_options()).fit(split.train)
     pd.testing.assert_frame_equal(again.recommend(), model.recommend())
     with caplog.at_level(logging.INFO):

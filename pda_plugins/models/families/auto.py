@@ -135,8 +135,11 @@ class AutoPDA(Composed):
         validator = Validator(self, validation, _MOST_VALIDATION_USERS)
         self.choose_options(forecasts, validator, cautious=True)
         if options.inference_gamma is None:
-            gammas = [self.record.chosen | {"inference_gamma": gamma} for gamma in _GAMMAS]
-            self.choose_options(gammas, validator, cautious=True)
+            # The weights were fitted for the default forecast at 1, and calibrate only that.
+            is_default = self.record.forecast == self.default_forecast()
+            gammas = _GAMMAS[:1] if is_default else _GAMMAS
+            choices = [self.record.chosen | {"inference_gamma": gamma} for gamma in gammas]
+            self.choose_options(choices, validator, cautious=True)
 
     def _say_what_it_relies_on(self) -> None:
         shares, chosen = self.record.relied_on, self.record.chosen

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from pda_plugins import plugins
 from pda_plugins.data.errors import InputError
 from pda_plugins.models.contract.options import HorizonOptions
+from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.popularity.forecasts import ForecastSettings
 from pda_plugins.popularity.supplied import as_item_values
 
@@ -60,3 +61,14 @@ class ForecastOptions(HorizonOptions):
                 f"The {forecast} forecast has no horizon. Drop horizon, or use the forecast "
                 "'learned' or 'decay'."
             )
+
+
+def own_exponent(model: Recommender) -> float:
+    """The `inference_gamma` in effect; 0 for a model that has none.
+
+    Where none is set or chosen, PDA has that of its training, a wrapper the paper's, and AutoPDA 1.
+    """
+    if "inference_gamma" not in model.adjustable:
+        return 0.0
+    default = PAPER_GAMMA if model.score_scale == "positive" else 1.0
+    return model.setting("inference_gamma", getattr(model.options, "gamma", default))

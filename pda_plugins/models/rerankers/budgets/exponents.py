@@ -5,7 +5,7 @@ from dataclasses import replace
 from pda_plugins.models.contract.choosing import choose
 from pda_plugins.models.contract.recommender import Recommender
 from pda_plugins.models.contract.validation import Validator
-from pda_plugins.models.parts.forecast import PAPER_GAMMA
+from pda_plugins.models.parts.forecast import own_exponent
 from pda_plugins.models.rerankers.budgets.limits import EXPONENT, Budget
 from pda_plugins.models.rerankers.budgets.planning import Outcome, Planner
 
@@ -37,7 +37,7 @@ def _most_gainful(planner: Planner, budget: Budget) -> Outcome:
     first = trial.outcome(budget.shrunk(len(trial.request.users) / len(planner.request.users)))
     best = planner
     if first.plan.prices and first.miss == 0:
-        exponents = [float(f"{_exponent_of(planner.model) * factor:.2g}") for factor in _NEARBY]
+        exponents = [float(f"{own_exponent(planner.model) * factor:.2g}") for factor in _NEARBY]
         planners = [planner, *(planner.at(one) for one in exponents if one <= _ALL[-1])]
         worth = planner.shortlist_recall
         best = choose(planners, lambda one: one.gains(first.plan, worth), cautious=True).candidate
@@ -50,7 +50,7 @@ def _most_gainful(planner: Planner, budget: Budget) -> Outcome:
 
 def _first_within(planner: Planner, closest: Outcome) -> Outcome:
     """The most accurate exponents come first or, without held-out rows, the nearest."""
-    own = _exponent_of(planner.model)
+    own = own_exponent(planner.model)
 
     def model_at(exponent: float) -> Recommender:
         return planner.model.adjusted(**{EXPONENT: exponent})
@@ -66,9 +66,3 @@ def _first_within(planner: Planner, closest: Outcome) -> Outcome:
             return outcome
         closest = min(closest, outcome, key=lambda one: one.miss)
     return closest
-
-
-def _exponent_of(model: Recommender) -> float:
-    """Where none is set or chosen, probabilities have 1 and PDA that of its training."""
-    default = 1.0 if model.score_scale == "probability" else PAPER_GAMMA
-    return model.setting(EXPONENT, getattr(model.options, "gamma", default))
