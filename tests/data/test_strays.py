@@ -1,5 +1,7 @@
 """A few rows must not set the clock."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,18 +25,23 @@ def tweets(public_data):
     return timestamped("MovieTweetings").splits(0)[0]
 
 
+@pytest.fixture(scope="module")
+def clean_recall(tweets):
+    return cache(lambda model: recall(pda.build_model(model), tweets.train.to_frame(), tweets))
+
+
 @pytest.mark.parametrize(
     ("n_rows", "days"), [(1, 365), (1, 12), (200, 60), (300, 27_000), (5, -15_000)]
 )
 @pytest.mark.parametrize("model", ["AutoPDA(factors=8)", "DecayPop", "MostRecent", "PDA(epochs=3)"])
-def test_a_few_false_dates_leave_recall_as_it_was(tweets, model, n_rows, days):
+def test_a_few_false_dates_leave_recall_as_it_was(tweets, clean_recall, model, n_rows, days):
     clean = tweets.train.to_frame()
     spoiled = clean.copy()
     spoiled.loc[clean.sample(n_rows, random_state=0).index, "timestamp"] = (
         clean.timestamp.max() + days * DAY
     )
-    expected, found = (recall(pda.build_model(model), rows, tweets) for rows in (clean, spoiled))
-    assert found == pytest.approx(expected, rel=0.03)
+    found = recall(pda.build_model(model), spoiled, tweets)
+    assert found == pytest.approx(clean_recall(model), rel=0.03)
 
 
 def test_globos_own_strays_leave_decaypop_as_it_was(public_data):

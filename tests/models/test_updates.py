@@ -1,6 +1,7 @@
 """Models that keep up: new rows, users and items, visitors, horizons and exports."""
 
 import io
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,14 @@ def rows():
 
 
 @pytest.fixture(scope="module")
-def auto(rows):
-    return pda.AutoPDA().fit(rows[0])
+def fitted(rows):
+    """A model, by its text, as it is after the first part."""
+    return cache(lambda text: pda.build_model(text).fit(rows[0]))
+
+
+@pytest.fixture(scope="module")
+def auto(fitted):
+    return fitted("AutoPDA")
 
 
 def recall(model, rows, **options):
@@ -34,8 +41,8 @@ def recall(model, rows, **options):
 
 
 @pytest.mark.parametrize("text", ["AutoPDA", "PDA(epochs=30)", "DecayPop", "MostRecent"])
-def test_an_update_recovers_what_a_refit_gains(rows, text):
-    frozen = pda.build_model(text).fit(rows[0])
+def test_an_update_recovers_what_a_refit_gains(rows, fitted, text):
+    frozen = fitted(text)
     updated = frozen
     for start in range(0, len(rows[1]), 1000):
         updated = updated.update(rows[1][start : start + 1000])
@@ -76,8 +83,8 @@ def test_a_fresh_log_retrains_no_wrapped_model(rows):
 
 
 @pytest.mark.parametrize("text", ["AutoPDA", "PDA(epochs=9)", "DecayPop", "XQuAD(DecayPop)"])
-def test_a_stranger_gets_the_models_own_forecast(rows, text):
-    model = pda.build_model(text).fit(rows[0])
+def test_a_stranger_gets_the_models_own_forecast(rows, fitted, text):
+    model = fitted(text)
     served = model.recommend(["stranger"], unknown="popular")["item"]
     expected = pd.Series(model.expected_popularity(), model.log.item_ids)
     np.testing.assert_array_equal(expected[served], expected.nlargest(20))
@@ -86,9 +93,9 @@ def test_a_stranger_gets_the_models_own_forecast(rows, text):
 
 
 @pytest.mark.parametrize("text", ["AutoPDA", "PDA(epochs=9)", "DecayPop", "Adjusted(PD(epochs=9))"])
-def test_a_new_item_is_recommended_from_its_first_rows(rows, text):
+def test_a_new_item_is_recommended_from_its_first_rows(rows, fitted, text):
     first = pd.DataFrame({"user": range(300), "item": "new", "timestamp": rows[0].timestamp.max()})
-    model = pda.build_model(text).fit(rows[0]).update(first)
+    model = fitted(text).update(first)
     assert (model.recommend(model.log.user_ids[300:])["item"] == "new").sum() > 300
 
 
@@ -221,8 +228,8 @@ def test_no_model_class_has_two_bases():
         ("DecayPop", 0.999),
     ],
 )
-def test_exported_vectors_rank_as_the_model_does(cli, rows, text, least):
-    model = pda.build_model(text).fit(rows[0]).update(rows[1])
+def test_exported_vectors_rank_as_the_model_does(cli, rows, fitted, text, least):
+    model = fitted(text).update(rows[1])
     model.save("model.pda")
     assert "do not hide" in cli("export", "model.pda").out
     with np.load("model-vectors.npz") as file:
